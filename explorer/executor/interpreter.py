@@ -1,0 +1,135 @@
+"""Runs a graph op by op."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from explorer.errors import ExplorerError
+from explorer.executor.bf16 import round_to_bf16
+from explorer.executor.call import Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.registry import REAL, Arithmetic, Unsupported
+from explorer.executor.weights import apply_scale, scale_to_apply
+from explorer.ir import Array, Block, Graph, Op, Value
+from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of
+
+MAX_ITERATIONS = 100_000
+
+
+class Interpreter:
+    """`memory` holds an array for each buffer.
+
+    The result of an in-place op shares its operand's buffer, so whoever reads that operand later
+    sees what the op wrote. No array is ever changed: the buffer is pointed at a new one.
+    """
+
+    def __init__(
+        self, graph: Graph, feeds: Mapping[str, Array], arithmetic: Arithmetic = REAL
+    ) -> None:
+        self.graph = graph
+        self.feeds = feeds
+        self.arithmetic = arithmetic
+        self.memory: dict[int, Data] = {}
+
+    def run(self) -> list[Data]:
+        """The model's outputs in fetch order. An array is dropped after its last reader."""
+        expiring = _last_readers(self.graph)
+        outputs = {}
+        for op in self.graph.block:
+            if op.name in OUTPUT_OPS:
+                outputs[op] = self.read(op, 0)
+            else:
+                self.execute(op)
+            for buffer in expiring.get(op, ()):
+                self.memory.pop(buffer, None)
+        return [outputs[op] for op in self.graph.fetches]
+
+    def execute(self, op: Op) -> None:
+        results = self._control_flow(op) if op.blocks else self.compute(op)
+        for value, data in zip(op.outputs, results, strict=False):
+            self.store(value, data)
+
+    def store(self, value: Value, data: Data) -> None:
+        self.memory[buffer_of(value).id] = data
+
+    def read(self, op: Op, index: int) -> Data:
+        value = op.inputs[index]
+        if value is None or value.type is None:
+            return None
+        data = self.memory[buffer_of(value).id]
+        if scale := scale_to_apply(self.graph, op, value):
+            data = apply_scale(data, scale)
+        if rounds_operand(op, index, self.arithmetic):
+            data = map_floats(data, round_to_bf16)
+        return data
+
+    def compute(self, op: Op) -> Sequence[Data]:
+        if op.name in INPUT_OPS:
+            return [self.feeds[op.attrs["name"]]]
+        if op.name == PARAMETER:
+            return [self._weight(op.attrs["parameter_name"])]
+        try:
+            call = prepare(op, self.arithmetic)
+            results = call.compute(self._operands(op))
+            require_used_results(op, results)
+        except (Unsupported, ExecutionError) as error:
+            raise type(error)(f"Cannot run {op.label} of {self.graph.name}: {error}.") from None
+        return [map_floats(r, round_to_bf16) for r in results] if call.rounds_output else results
+
+    def run_block(self, block: Block, args: Sequence[Data]) -> list[Data]:
+        for value, data in zip(block.args, args, strict=False):
+            self.store(value, data)
+        for op in block:
+            if op.name == YIELD:
+                return self._operands(op)
+            self.execute(op)
+        return []
+
+    def _operands(self, op: Op) -> list[Data]:
+        return [self.read(op, index) for index in range(len(op.inputs))]
+
+    def _weight(self, name: str) -> Array:
+        if name not in self.graph.weights:
+            raise ExplorerError(
+                f"Cannot run {self.graph.name}: it has no values for the weight {name!r}. "
+                "Load it with params= naming its .pdiparams file."
+            )
+        return self.graph.weights[name]
+
+    def _control_flow(self, op: Op) -> list[Data]:
+        if op.name not in ("pd_op.if", "pd_op.while"):
+            raise Unsupported(f"Cannot run {op.label}: there is no kernel for {op.name}.")
+        condition, *carried = self._operands(op)
+        if op.name == "pd_op.if":
+            return self.run_block(op.blocks[0 if _holds(op, condition) else 1], [])
+        for _ in range(MAX_ITERATIONS):
+            if not _holds(op, condition):
+                return carried
+            condition, *carried = self.run_block(op.blocks[0], carried)
+        raise ExecutionError(f"{op.label} did not end within {MAX_ITERATIONS:,} iterations.")
+
+
+def require_used_results(op: Op, results: Sequence[Data]) -> None:
+    for index, value in enumerate(op.outputs):
+        is_absent = index >= len(results) or results[index] is None
+        if is_absent and value.use_count and value.type is not None:
+            raise Unsupported(f"result {index} of {op.kind} is not implemented")
+
+
+def _holds(op: Op, condition: Data) -> bool:
+    if condition is None or isinstance(condition, list) or condition.size != 1:
+        raise ExecutionError(f"The condition of {op.label} is not a single value.")
+    return bool(condition.item())
+
+
+def _last_readers(graph: Graph) -> dict[Op, list[int]]:
+    """For each top-level op, the buffers that nothing after it needs."""
+    last: dict[int, Op] = {}
+    for op in graph.block:
+        for inner in op.walk():
+            for value in (*inner.inputs, *inner.outputs):
+                if value is not None:
+                    last[buffer_of(value).id] = op
+    expiring: dict[Op, list[int]] = {}
+    for buffer, op in last.items():
+        expiring.setdefault(op, []).append(buffer)
+    return expiring

@@ -1,0 +1,94 @@
+"""Seeded stand-ins for what cannot be computed: inputs, missing weights, unknown ops' results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from explorer.errors import ExplorerError
+from explorer.executor.call import Data, ExecutionError
+from explorer.executor.interpreter import Interpreter
+from explorer.executor.registry import REAL, Arithmetic
+from explorer.ir import Array, Graph, Op, TensorType, Type, Value, VectorType
+from explorer.ir.types import is_float
+
+
+def seeded_data(value: Value, batch: int = 1, size: int = 8) -> Data:
+    """Values of the declared type. A dynamic first size becomes `batch`, and the others `size`."""
+    is_weight = value.parameter_name is not None
+    return seeded_type(value.type, value.id, (batch, size), is_weight)
+
+
+def seeded_type(type_: Type, seed: int, dynamic: tuple[int, int], is_weight: bool = False) -> Data:
+    if isinstance(type_, VectorType):
+        return [seeded_type(item, seed + i, dynamic) for i, item in enumerate(type_.items)]
+    if not isinstance(type_, TensorType):
+        return None
+    shape = tuple(n if n >= 0 else dynamic[min(axis, 1)] for axis, n in enumerate(type_.shape))
+    random = np.random.default_rng(seed)
+    if not is_float(np.dtype(type_.dtype)):
+        # 0 and 1 are valid as an index, a mask and a token, whatever the model.
+        return np.asarray(random.integers(0, 2, shape)).astype(type_.dtype)
+    if is_weight and len(shape) <= 1:
+        # Positive, because it may be a variance or a quantisation scale.
+        return np.asarray(random.uniform(0.5, 1.5, shape)).astype(type_.dtype)
+    # Weights keep activations near 1, so that a deep model neither dies nor overflows.
+    fan_in = shape[0] if len(shape) == 2 else math.prod(shape[1:])
+    spread = 1 / math.sqrt(max(fan_in, 1)) if is_weight else 1.0
+    return np.asarray(random.normal(0, spread, shape)).astype(type_.dtype)
+
+
+def dynamic_sizes(operands: Sequence[Data]) -> tuple[int, int]:
+    """A guess at an op's dynamic result sizes, from its first operand."""
+    shape = next((a.shape for a in operands if isinstance(a, np.ndarray) and a.ndim), (1, 8))
+    return shape[0], shape[-1]
+
+
+def seeded_results(types: Sequence[Type], seed: int, operands: Sequence[Data]) -> list[Data]:
+    """Stand-ins for the results of an op that cannot run. Most ops keep their operand's sizes."""
+    like = next((a.shape for a in operands if isinstance(a, np.ndarray)), ())
+    results = []
+    for index, type_ in enumerate(types):
+        if isinstance(type_, TensorType) and len(type_.shape) == len(like):
+            sizes = zip(type_.shape, like, strict=True)
+            type_ = TensorType(type_.dtype, tuple(n if n >= 0 else m for n, m in sizes))
+        results.append(seeded_type(type_, seed + index, dynamic_sizes(operands)))
+    return results
+
+
+class SeededInterpreter(Interpreter):
+    """Carries on past an op that cannot run, and keeps in `stand_in` the first reason.
+
+    With `strict`, a kernel that fails on real values is still an error.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        feeds: Mapping[str, Array],
+        arithmetic: Arithmetic = REAL,
+        strict: bool = False,
+    ) -> None:
+        super().__init__(graph, feeds, arithmetic)
+        self.strict = strict
+        self.stand_in: str | None = None
+        self._guessed_shapes = False
+
+    def execute(self, op: Op) -> None:
+        try:
+            super().execute(op)
+        except ExplorerError as error:
+            if self.strict and isinstance(error, ExecutionError) and not self._guessed_shapes:
+                raise
+            self.stand_in = self.stand_in or str(error)
+            for value, data in zip(op.outputs, self._stand_ins(op), strict=True):
+                self.store(value, data)
+
+    def _stand_ins(self, op: Op) -> list[Data]:
+        if not op.inputs:
+            return [seeded_data(value) for value in op.outputs]
+        self._guessed_shapes = True
+        operands = [self.read(op, index) for index in range(len(op.inputs))]
+        return seeded_results([value.type for value in op.outputs], op.id, operands)

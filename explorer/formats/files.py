@@ -1,0 +1,109 @@
+"""A model as a program file with a weights file beside it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from explorer.errors import ExplorerError
+from explorer.formats import locate
+from explorer.formats.atomic import replacing
+from explorer.formats.params import read_params, write_params
+from explorer.formats.pir_reader import read_program
+from explorer.formats.pir_writer import write_program
+from explorer.ir import Graph, Type
+from explorer.ir.op import PARAMETER
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def load(path: PathLike, params: PathLike | None = None) -> Graph:
+    """Load a model from its program file, its prefix or its folder.
+
+    The weights are found beside the program unless `params` names them. A program without
+    weights still opens; `graph.missing_weights` lists them.
+    """
+    given = as_path(path)
+    with _reading(given, errors=OSError):
+        program = locate.find_program(given)
+    with _reading(program):
+        locate.refuse_wrong_kind(program)
+        graph = read_program(program.read_bytes(), locate.model_name(program))
+    graph.sources = (program.resolve(),)
+
+    if params is None and given.suffix.lower() == locate.WEIGHTS_SUFFIX:
+        params = given
+    weights = locate.find_weights(program) if params is None else as_path(params)
+    declared = _parameters(graph)
+    if weights is not None and (declared or params is not None):
+        with _reading(weights):
+            locate.refuse_wrong_kind(weights)
+            graph.weights = read_params(weights, declared)
+        graph.sources += (weights.resolve(),)
+    return graph
+
+
+def save(graph: Graph, path: PathLike) -> Path:
+    """Write `graph` as PIR JSON, with its weights beside it. Gives the program's path."""
+    if not isinstance(graph, Graph):
+        raise ExplorerError(
+            f"save takes a Graph, such as trace.result, not {type(graph).__name__}."
+        )
+    program = as_path(path)
+    if program.is_dir():
+        program /= "inference.json"
+    elif program.suffix.lower() != ".json":
+        program = program.with_name(f"{program.name}.json")
+    weights_path = program.with_suffix(locate.WEIGHTS_SUFFIX)
+    for target in (program, weights_path):
+        if target.exists() and any(s.exists() and s.samefile(target) for s in graph.sources):
+            raise ExplorerError(
+                f"Cannot save to {target}: the model was loaded from it. Choose another name."
+            )
+
+    names = _parameters(graph)
+    weights = {name: graph.weights[name] for name in names if name in graph.weights}
+    if weights and len(weights) < len(names):
+        raise ExplorerError(
+            f"Cannot save {program}: the weight {graph.missing_weights[0]!r} has no values, and a "
+            "weights file must hold them all."
+        )
+    if names and not weights and weights_path.exists():
+        raise ExplorerError(
+            f"Cannot save {program}: the graph has no weights, and {weights_path.name} would be "
+            "taken for them. Choose another name."
+        )
+    try:
+        content = write_program(graph)
+    except (ValueError, KeyError) as error:
+        raise ExplorerError(f"Cannot save {program}: the graph is broken ({error}).") from None
+    with ExitStack() as files:
+        files.enter_context(replacing(program)).write(content)
+        if weights:
+            write_params(files.enter_context(replacing(weights_path)), weights)
+    return program
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ExplorerError(f"Expected a path, not {type(path).__name__}.")
+    return Path(path).expanduser()
+
+
+def _parameters(graph: Graph) -> dict[str, Type]:
+    return {op.attrs["parameter_name"]: op.output.type for op in graph if op.name == PARAMETER}
+
+
+@contextmanager
+def _reading(
+    path: Path, errors: type[Exception] | tuple[type[Exception], ...] = (OSError, ExplorerError)
+) -> Iterator[None]:
+    """The readers say what is wrong; this says with which file."""
+    try:
+        yield
+    except errors as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise ExplorerError(f"Cannot load {path}: {cause}.") from None

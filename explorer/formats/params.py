@@ -1,0 +1,146 @@
+"""Weights as `.pdiparams` holds them: tensors end to end, without names, in sorted-name order."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import struct
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from explorer.errors import ExplorerError
+from explorer.ir import Array, TensorType, Type
+
+# Paddle's VarType numbers.
+DTYPES = {
+    0: "bool",
+    1: "int16",
+    2: "int32",
+    3: "int64",
+    4: "float16",
+    5: "float32",
+    6: "float64",
+    20: "uint8",
+    21: "int8",
+    22: "bfloat16",
+    23: "complex64",
+    24: "complex128",
+}
+_DTYPE_NUMBERS = {name: number for number, name in DTYPES.items()}
+
+
+def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
+    """Read-only views of the mapped file. The stored dtype wins over the declared one.
+
+    The file has no names, so the count and the shapes are the only defence against the wrong one.
+    """
+    arrays = list(read_tensors(path))
+    remedy = "They belong to another model: give this model's file as params="
+    if len(arrays) != len(declared):
+        raise ExplorerError(
+            f"it holds {len(arrays)} tensors, but the program has {len(declared)} parameters. "
+            + remedy
+        )
+    weights = dict(zip(sorted(declared), arrays, strict=True))
+    for name, array in weights.items():
+        type_ = declared[name]
+        if not isinstance(type_, TensorType) or type_.admits(array.shape):
+            continue
+        # Older exporters store a 0-d parameter with the shape [1].
+        if array.size != 1 or math.prod(type_.shape) != 1:
+            raise ExplorerError(
+                f"the tensor for {name!r} has the shape {list(array.shape)}, but the program "
+                f"declares {list(type_.shape)}. {remedy}"
+            )
+        weights[name] = array.reshape(type_.shape)
+    return weights
+
+
+def read_tensors(path: Path) -> Iterator[Array]:
+    if not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    cursor = _Cursor(content)
+    while cursor.offset < len(content):
+        yield cursor.tensor()
+
+
+def write_params(file: BinaryIO, weights: Mapping[str, Array]) -> None:
+    for name in sorted(weights):
+        array = weights[name]
+        number = _DTYPE_NUMBERS[array.dtype.name]
+        description = _tensor_desc()(data_type=number, dims=array.shape).SerializeToString()
+        file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
+        file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+
+class _Cursor:
+    def __init__(self, content: mmap.mmap) -> None:
+        self.content = content
+        self.offset = 0
+
+    def tensor(self) -> Array:
+        self._expect(self._number("<I") == 0)
+        levels = self._number("<Q")
+        self._expect(levels < 64)
+        for _ in range(levels):
+            self._take(self._number("<Q"))
+        self._expect(self._number("<I") == 0)
+        dtype, shape = self._description(self._number("<i"))
+        size = math.prod(shape)
+        start = self._take(size * dtype.itemsize)
+        return np.frombuffer(self.content, dtype, size, start).reshape(shape)
+
+    def _description(self, length: int) -> tuple[np.dtype[Any], tuple[int, ...]]:
+        from google.protobuf.message import DecodeError
+
+        self._expect(0 < length < 4096)
+        start = self._take(length)
+        description = _tensor_desc()()
+        try:
+            description.ParseFromString(self.content[start : start + length])
+        except DecodeError:
+            self._expect(False)
+        shape = tuple(description.dims)
+        is_sane = len(shape) <= 32 and all(0 <= size < 2**40 for size in shape)
+        self._expect(description.data_type in DTYPES and is_sane)
+        return np.dtype(DTYPES[description.data_type]), shape
+
+    def _number(self, layout: str) -> int:
+        return int(struct.unpack_from(layout, self.content, self._take(struct.calcsize(layout)))[0])
+
+    def _take(self, size: int) -> int:
+        start, self.offset = self.offset, self.offset + size
+        if self.offset > len(self.content):
+            raise ExplorerError(
+                f"it is cut off: it ends at byte {len(self.content):,}, inside a tensor. "
+                "Copy or download it again"
+            )
+        return start
+
+    def _expect(self, holds: bool) -> None:
+        if not holds:
+            raise ExplorerError(
+                f"it is not a .pdiparams file, or is damaged near byte {self.offset:,}. "
+                "Give the file that was exported with the program"
+            )
+
+
+@cache
+def _tensor_desc() -> Any:
+    """The message that precedes each tensor. protobuf is slow to import, so it waits until now."""
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+    field = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="tensor_desc.proto", syntax="proto2")
+    fields = file.message_type.add(name="TensorDesc").field
+    fields.add(name="data_type", number=1, type=field.TYPE_INT32, label=field.LABEL_OPTIONAL)
+    fields.add(name="dims", number=2, type=field.TYPE_INT64, label=field.LABEL_REPEATED)
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("TensorDesc"))

@@ -1,0 +1,291 @@
+"""Values, ops and blocks: a program in SSA form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+from explorer.ir.attrs import Attrs
+from explorer.ir.types import TensorType, Type
+
+PARAMETER = "builtin.parameter"
+INPUT_OPS = frozenset({"pd_op.data", "pd_op.feed"})
+OUTPUT_OPS = frozenset({"pd_op.fetch", "builtin.shadow_output"})
+YIELD = "cf.yield"
+
+# In-place by name, but at inference they leave their first operand alone.
+_UPDATES_ONLY_STATISTICS = frozenset({"batch_norm_", "sync_batch_norm_"})
+
+
+class Use(NamedTuple):
+    op: Op
+    operand: int
+
+
+class Value:
+    """A result of `op`, or an argument of a block when `op` is None."""
+
+    __slots__ = ("_owner", "_uses", "id", "name", "op", "type")
+
+    def __init__(self, id: int, type: Type, owner: Op | Block, name: str = "") -> None:
+        self.id = id
+        self.type = type
+        self.name = name
+        self.op = owner if isinstance(owner, Op) else None
+        self._owner = owner
+        self._uses: dict[Use, None] = {}
+
+    @property
+    def block(self) -> Block:
+        return self._owner if isinstance(self._owner, Block) else self._owner.block
+
+    @property
+    def uses(self) -> list[Use]:
+        """The newest use first, as in Paddle, where some passes depend on that order."""
+        return list(reversed(self._uses))
+
+    @property
+    def users(self) -> list[Op]:
+        return list(dict.fromkeys(use.op for use in reversed(self._uses)))
+
+    @property
+    def use_count(self) -> int:
+        return len(self._uses)
+
+    @property
+    def has_one_use(self) -> bool:
+        return len(self._uses) == 1
+
+    @property
+    def dtype(self) -> str | None:
+        return self.type.dtype if isinstance(self.type, TensorType) else None
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        return self.type.shape if isinstance(self.type, TensorType) else None
+
+    @property
+    def parameter_name(self) -> str | None:
+        """The key of this value in `Graph.weights`, if it is a parameter."""
+        if self.op is None or self.op.name != PARAMETER:
+            return None
+        return str(self.op.attrs["parameter_name"])
+
+    @property
+    def label(self) -> str:
+        """The shortest name by which a reader can find this value."""
+        if self.name or self.op is None:
+            return self.name or f"%{self.id}"
+        if self.op.name in INPUT_OPS:
+            return str(self.op.attrs.get("name", f"%{self.id}"))
+        return self.parameter_name or f"%{self.id}"
+
+    def order_uses_like(self, twin: Value) -> None:
+        """Take the order of uses from the same value in another copy of the graph."""
+        own = {(use.op.id, use.operand): use for use in self._uses}
+        self._uses = {own[use.op.id, use.operand]: None for use in twin._uses}
+
+    def __repr__(self) -> str:
+        return f"<Value {self.label}: {self.type}>"
+
+
+class Op:
+    """One operation. Its id, and its results' ids, last through copies and rewrites."""
+
+    __slots__ = (
+        "_next",
+        "_previous",
+        "attrs",
+        "block",
+        "blocks",
+        "id",
+        "inputs",
+        "name",
+        "outputs",
+        "rank",
+    )
+    block: Block
+
+    def __init__(self, id: int, name: str, attrs: Attrs) -> None:
+        self.id = id
+        self.name = name
+        self.attrs = frozen(attrs)
+        self.inputs: tuple[Value | None, ...] = ()
+        self.outputs: tuple[Value, ...] = ()
+        self.blocks: tuple[Block, ...] = ()
+        self.rank = 0.0
+        self._previous: Op | None = None
+        self._next: Op | None = None
+
+    @property
+    def kind(self) -> str:
+        """The name without its dialect: `conv2d` for `onednn_op.conv2d`."""
+        return self.name.rpartition(".")[2]
+
+    @property
+    def output(self) -> Value:
+        return self.outputs[0]
+
+    @property
+    def next(self) -> Op | None:
+        return self._next
+
+    @property
+    def layer(self) -> str:
+        """The layer of the source model that made this op, if the program says."""
+        return str(self.attrs.get("struct_name", "")).strip("/")
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} #{self.id}"
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the op overwrites its first operand, which its first result then shares."""
+        return (
+            self.name.endswith("_")
+            and self.kind not in _UPDATES_ONLY_STATISTICS
+            and bool(self.inputs and self.outputs)
+            and self.inputs[0] is not None
+        )
+
+    @property
+    def is_unused(self) -> bool:
+        return not any(value._uses for value in self.outputs)
+
+    @property
+    def position(self) -> tuple[float, ...]:
+        """Sorts ops in program order, a nested op just after the op that holds it."""
+        parent = self.block.parent
+        if parent is None:
+            return (self.rank,)
+        return (*parent.position, parent.blocks.index(self.block), self.rank)
+
+    def operand(self, index: int) -> Value:
+        """An operand that must be present."""
+        value = self.inputs[index] if index < len(self.inputs) else None
+        if value is None:
+            raise LookupError(f"{self.label} has no operand {index}")
+        return value
+
+    def can_read(self, value: Value) -> bool:
+        """Whether `value` is defined by the time that this op runs."""
+        reader = self.ancestor_in(value.block)
+        return reader is not None and (value.op is None or value.op.rank < reader.rank)
+
+    def ancestor_in(self, block: Block) -> Op | None:
+        """This op, or the op around it, that stands directly in `block`."""
+        op: Op | None = self
+        while op is not None and op.block is not block:
+            op = op.block.parent
+        return op
+
+    def walk(self) -> Iterator[Op]:
+        yield self
+        for block in self.blocks:
+            yield from block.walk()
+
+    def set_inputs(self, inputs: Sequence[Value | None]) -> None:
+        """Replace the operands. Those that stay keep their place in the order of uses."""
+        old, new = self.inputs, tuple(inputs)
+        for index, value in enumerate(old):
+            if value is not None and (index >= len(new) or new[index] is not value):
+                del value._uses[Use(self, index)]
+        for index, value in enumerate(new):
+            if value is not None:
+                value._uses[Use(self, index)] = None
+        self.inputs = new
+
+    def renew_uses(self) -> None:
+        """Order uses as if this op were built afresh and every user moved to it, newest first."""
+        inputs = self.inputs
+        self.set_inputs(())
+        self.set_inputs(inputs)
+        for value in self.outputs:
+            value._uses = dict.fromkeys(reversed(value._uses))
+
+    def __repr__(self) -> str:
+        return f"<Op {self.name} #{self.id}>"
+
+
+class Block:
+    """Ops in the order that they run: a linked list, so that an edit costs the same at any size."""
+
+    __slots__ = ("_first", "_last", "args", "id", "parent")
+
+    def __init__(self, id: int, parent: Op | None) -> None:
+        self.id = id
+        self.parent = parent
+        self.args: tuple[Value, ...] = ()
+        self._first: Op | None = None
+        self._last: Op | None = None
+
+    def __iter__(self) -> Iterator[Op]:
+        op = self._first
+        while op is not None:
+            yield op
+            op = op._next
+
+    @property
+    def last(self) -> Op | None:
+        return self._last
+
+    @property
+    def lineage(self) -> list[Block]:
+        """The blocks from the top one down to this one."""
+        return [self] if self.parent is None else [*self.parent.block.lineage, self]
+
+    def walk(self) -> Iterator[Op]:
+        for op in self:
+            yield op
+            for block in op.blocks:
+                yield from block.walk()
+
+    def link(self, op: Op, before: Op | None) -> None:
+        previous = self._last if before is None else before._previous
+        op.block, op._previous, op._next = self, previous, before
+        self._join(previous, op)
+        self._join(op, before)
+        low = previous.rank if previous else (before.rank - 2 if before else 0.0)
+        high = before.rank if before else low + 2
+        op.rank = (low + high) / 2
+        if not low < op.rank < high:
+            for rank, each in enumerate(self):
+                each.rank = float(rank)
+
+    def unlink(self, op: Op) -> None:
+        self._join(op._previous, op._next)
+
+    def _join(self, first: Op | None, second: Op | None) -> None:
+        if first is None:
+            self._first = second
+        else:
+            first._next = second
+        if second is None:
+            self._last = first
+        else:
+            second._previous = first
+
+
+def frozen(attrs: Attrs) -> Attrs:
+    """Attributes are shared between copies of a graph, so they are replaced and never changed."""
+    return attrs if isinstance(attrs, MappingProxyType) else MappingProxyType(dict(attrs))
+
+
+def types_of(values: Sequence[Value | None]) -> list[Type]:
+    return [None if value is None else value.type for value in values]
+
+
+def buffer_of(value: Value) -> Value:
+    """The value whose memory this one shares, through any chain of in-place ops."""
+    while value.op is not None and value.op.is_in_place and value is value.op.outputs[0]:
+        value = value.op.operand(0)
+    return value
+
+
+def captured_values(op: Op) -> list[Value]:
+    """The values that the blocks of `op` read from outside it."""
+    inner = {block for each in op.walk() for block in each.blocks}
+    read = (value for block in op.blocks for each in block.walk() for value in each.inputs)
+    return list(dict.fromkeys(v for v in read if v is not None and v.block not in inner))

@@ -1,0 +1,25 @@
+"""Tests that need Paddle, a browser or the real models skip without them, except in CI."""
+
+import importlib.util
+import os
+import platform
+
+import pytest
+
+from tests.support.environment import chromium_path, corpus_path
+
+
+def pytest_runtest_setup(item):
+    in_ci = bool(os.environ.get("EXPLORER_REQUIRE_ALL"))
+    if item.get_closest_marker("paddle") and importlib.util.find_spec("paddle") is None:
+        required = in_ci and platform.machine().lower() in ("x86_64", "amd64")
+        (pytest.fail if required else pytest.skip)("Paddle is missing: pip install '.[paddle]'")
+    if item.get_closest_marker("browser") and chromium_path() is None:
+        (pytest.fail if in_ci else pytest.skip)("no Chromium on PATH or in EXPLORER_CHROMIUM")
+    if item.get_closest_marker("corpus") and corpus_path() is None:
+        pytest.skip("EXPLORER_CORPUS does not name a folder of real models")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return corpus_path()

@@ -1,0 +1,17 @@
+"""Where the optional things that tests use are found."""
+
+import os
+import shutil
+from pathlib import Path
+
+PIR_MODELS = ["if_else", "mobilenet_qdq", "ppocr_det", "ppocrv4_rec", "slanet"]
+
+
+def corpus_path():
+    folder = os.environ.get("EXPLORER_CORPUS")
+    return Path(folder).resolve() if folder else None
+
+
+def chromium_path():
+    names = [os.environ.get("EXPLORER_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, (shutil.which(name) for name in names if name)), None)
