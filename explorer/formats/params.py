@@ -50,14 +50,18 @@ def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
         type_ = declared[name]
         if not isinstance(type_, TensorType) or type_.admits(array.shape):
             continue
-        # Older exporters store a 0-d parameter with the shape [1].
-        if array.size != 1 or math.prod(type_.shape) != 1:
+        # Older exporters store a 0-d parameter as [1], and n per-channel scales as [1, n].
+        if _squeezed(array.shape) != _squeezed(type_.shape):
             raise ExplorerError(
                 f"the tensor for {name!r} has the shape {list(array.shape)}, but the program "
                 f"declares {list(type_.shape)}. {remedy}"
             )
         weights[name] = array.reshape(type_.shape)
     return weights
+
+
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size != 1]
 
 
 def read_tensors(path: Path) -> Iterator[Array]:
