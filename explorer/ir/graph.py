@@ -24,6 +24,7 @@ class Graph:
         self.name = name
         self.version = version
         self.sources: tuple[Path, ...] = ()
+        self.sample_feeds: Path | None = None
         self.block = Block(0, None)
         self.weights: dict[str, Array] = {}
         self.scales: dict[int, Scale] = {}
@@ -126,7 +127,7 @@ class Graph:
     def copy(self) -> Graph:
         """An independent graph with the same ids. The weights are read-only, and are shared."""
         twin = Graph(self.name, self.version)
-        twin.sources = self.sources
+        twin.sources, twin.sample_feeds = self.sources, self.sample_feeds
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
         states = [OpState.of(op) for op in self.block.walk()]
         for state in states:

@@ -1,0 +1,71 @@
+"""Chooses the oneDNN ops that will run in bfloat16."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from explorer.ir import Op, Value
+from explorer.ir.op import INPUT_OPS, PARAMETER
+from explorer.ir.types import dtypes_of
+from explorer.passes.onednn_ops import BF16_OPERANDS, data_operands, data_type
+from explorer.rewrite import Match, Pass, rule
+from explorer.rewrite.facts import Decision
+
+_NEUTRAL_NEIGHBOURS = {*INPUT_OPS, PARAMETER, "pd_op.fetch", "pd_op.assign"}
+_SHAPE_OPERANDS = {"reshape": (1,), "reshape_": (1,), "slice": (1, 2)}
+
+
+@rule("onednn_op.*", paddle_name="OneDNNBf16PlacementPattern")
+def place_in_bf16(op: Op, match: Match) -> None:
+    """An op on Paddle's bf16 list whose data is float32 is marked to run in bfloat16."""
+    match.require(op.kind in BF16_OPERANDS, f"{op.kind} is not on Paddle's bf16 list")
+    match.require(data_type(op) == "float32", f"it is already {data_type(op)}")
+    match.require(not op.attrs.get("use_quantizer"), "it is marked for int8")
+    if op.kind in ("scale", "scale_"):
+        match.require(
+            not op.attrs["bias_after_scale"], "Paddle skips a scale that adds its bias last"
+        )
+    for index in data_operands(op):
+        value = op.operand(index)
+        dtype = next((d for d in dtypes_of(value.type) if d != "float32"), None)
+        match.require(dtype is None, f"operand {index} is {dtype}, not float32", value.op)
+    for index in _SHAPE_OPERANDS.get(op.kind, ()):
+        shape = op.operand(index)
+        match.require(_is_known(shape), f"operand {index} is known only at run time", shape.op)
+    match.explain(f"{op.label} is on the bf16 list and its data is float32: it is placed in bf16.")
+    _decide(op, "bfloat16", "it is on Paddle's bf16 list and its data is float32", match)
+
+
+@rule("onednn_op.*", paddle_name="RemoveOrphanedPattern")
+def revert_orphan(op: Op, match: Match) -> None:
+    """A lone bf16 op between float32 neighbours would gain less than its conversions cost."""
+    match.require(op.kind in BF16_OPERANDS and data_type(op) == "bfloat16", "it is not in bf16")
+    producer = _float32_among(op.operand(index).op for index in data_operands(op))
+    user = _float32_among(user for value in op.outputs for user in value.users)
+    if producer is None:
+        match.refuse("no op before it runs in float32")
+    match.require(user or op.is_unused, "no op after it runs in float32")
+    reason = f"it is an orphan between {producer.label} and {user.label if user else 'the end'}"
+    match.explain(f"{op.label} goes back to float32: {reason}, which run in float32.")
+    _decide(op, "float32", reason, match)
+
+
+def _float32_among(ops: Iterable[Op | None]) -> Op | None:
+    counted = (op for op in ops if op is not None and op.name not in _NEUTRAL_NEIGHBOURS)
+    return next((op for op in counted if data_type(op) in (None, "float32")), None)
+
+
+def _is_known(shape: Value) -> bool:
+    source = shape.op
+    if source is not None and source.name == "pd_op.full_int_array":
+        return any(size != -1 for size in source.attrs["value"])
+    return False
+
+
+def _decide(op: Op, precision: str, reason: str, match: Match) -> None:
+    attrs = {**op.attrs, "mkldnn_data_type": precision, "onednn_data_type": precision}
+    match.update(op, attrs=attrs)
+    match.record(Decision(op.id, precision, reason))
+
+
+PASS = Pass("cpu_bfloat16_placement_pass", [place_in_bf16, revert_orphan], __doc__)

@@ -1,0 +1,33 @@
+"""Reading the scale of a `quantize_linear` or a `dequantize_linear`."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from explorer.ir import Op, Scale
+from explorer.passes.common import is_persistable
+from explorer.rewrite import Match
+
+
+def read_scale(op: Op, kind: Literal["activation", "weight"], match: Match) -> Scale:
+    """Paddle keeps only the first element of an activation's scale."""
+    value = op.operand(1)
+    match.require(is_persistable(value), f"the scale of {op.label} is not a parameter", value.op)
+    match.require(
+        value.dtype in ("float16", "float32"),
+        f"the scale of {op.label} is {value.dtype}, not float16 or float32",
+        value.op,
+    )
+    values = tuple(match.weight(value).astype(float).ravel().tolist())
+    match.require(values, f"the scale of {op.label} is empty", value.op)
+    bits, axis = op.attrs.get("bit_length", 8), op.attrs.get("quant_axis", 0)
+    qmax = op.attrs.get("qmax", 2 ** (bits - 1) - 1)
+    if kind == "activation" or axis == -1:
+        return Scale(kind, values[:1], None, bits, qmax)
+    return Scale(kind, values, axis, bits, qmax)
+
+
+def describe(scale: Scale) -> str:
+    if len(scale.values) == 1:
+        return f"scale {scale.values[0]:.4g}"
+    return f"{len(scale.values)} scales, {min(scale.values):.3g} to {max(scale.values):.3g}"

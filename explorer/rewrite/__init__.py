@@ -1,0 +1,22 @@
+"""Rules, the driver that applies them, and the edits that they make."""
+
+from explorer.rewrite.driver import run_pass
+from explorer.rewrite.edit import Edit, Effect
+from explorer.rewrite.history import Cursor, History, PassRun, Refusal, Rewrite
+from explorer.rewrite.match import Match
+from explorer.rewrite.rule import Pass, Rule, rule
+
+__all__ = [
+    "Cursor",
+    "Edit",
+    "Effect",
+    "History",
+    "Match",
+    "Pass",
+    "PassRun",
+    "Refusal",
+    "Rewrite",
+    "Rule",
+    "rule",
+    "run_pass",
+]

@@ -1,0 +1,111 @@
+"""An edit: what one step did to a graph, as data that applies to any copy of it, and undoes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from explorer.ir import Array, Graph, OpState, Scale
+from explorer.ir.op import frozen
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+
+
+class Change(NamedTuple):
+    """One op inserted (no `before`), removed (no `after`) or altered.
+
+    `follower` is the op that an inserted or removed op stands before. A `redirect` only points an
+    operand at the value that took the old one's place.
+    """
+
+    before: OpState | None
+    after: OpState | None
+    follower: int | None = None
+    redirect: bool = False
+
+    def apply(self, graph: Graph) -> None:
+        _turn(graph, self.before, self.after, self.follower)
+
+    def undo(self, graph: Graph) -> None:
+        _turn(graph, self.after, self.before, self.follower)
+
+
+class Effect(NamedTuple):
+    """An edit's net effect, by op id. `changed` and `redirected` hold (before, after)."""
+
+    removed: dict[int, OpState]
+    added: dict[int, OpState]
+    changed: dict[int, tuple[OpState, OpState]]
+    redirected: dict[int, tuple[OpState, OpState]]
+
+
+@dataclass(slots=True)
+class Edit:
+    """`weights` (by name) and `scales` (by value id) hold (before, after), None for absent."""
+
+    changes: list[Change] = field(default_factory=list)
+    weights: dict[str, tuple[Array | None, Array | None]] = field(default_factory=dict)
+    scales: dict[int, tuple[Scale | None, Scale | None]] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.weights or self.scales)
+
+    def apply(self, graph: Graph) -> None:
+        for change in self.changes:
+            change.apply(graph)
+        self._set_tables(graph, side=1)
+
+    def undo(self, graph: Graph) -> None:
+        for change in reversed(self.changes):
+            change.undo(graph)
+        self._set_tables(graph, side=0)
+
+    def _set_tables(self, graph: Graph, side: int) -> None:
+        for name, arrays in self.weights.items():
+            put(graph.weights, name, arrays[side])
+        for value, scales in self.scales.items():
+            put(graph.scales, value, scales[side])
+
+    def effect(self) -> Effect:
+        first: dict[int, OpState | None] = {}
+        last: dict[int, OpState | None] = {}
+        altered = set()
+        for change in self.changes:
+            state = change.before or change.after
+            assert state is not None
+            first.setdefault(state.id, change.before)
+            last[state.id] = change.after
+            if not change.redirect:
+                altered.add(state.id)
+        effect = Effect({}, {}, {}, {})
+        for id_, before in first.items():
+            after = last[id_]
+            if before and after:
+                (effect.changed if id_ in altered else effect.redirected)[id_] = before, after
+            elif before:
+                effect.removed[id_] = before
+            elif after:
+                effect.added[id_] = after
+        return effect
+
+
+def put(table: dict[Key, Item], key: Key, item: Item | None) -> None:
+    if item is None:
+        table.pop(key, None)
+    else:
+        table[key] = item
+
+
+def _turn(graph: Graph, old: OpState | None, new: OpState | None, follower: int | None) -> None:
+    if old and new:
+        op = graph.ops_by_id[new.id]
+        op.name, op.attrs = new.name, frozen(new.attrs)
+        if old.inputs != new.inputs:
+            graph.wire(op, new.inputs)
+        for value, state in zip(op.outputs, new.outputs, strict=True):
+            value.type, value.name = state.type, state.name
+    elif new:
+        graph.insert(new, None if follower is None else graph.ops_by_id[follower])
+    elif old:
+        graph.remove(graph.ops_by_id[old.id])

@@ -1,0 +1,82 @@
+"""A graph's past: its first state and the rewrites that followed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from explorer.ir import Graph
+from explorer.rewrite.edit import Edit
+from explorer.rewrite.rule import Pass, Rule
+
+
+@dataclass(slots=True)
+class Rewrite:
+    """One match. `matched` holds op ids, the root first. A rule that raised has a `failure`."""
+
+    pass_name: str
+    pattern: str
+    summary: str
+    edit: Edit
+    matched: tuple[int, ...]
+    notes: tuple[str, ...] = ()
+    facts: tuple[object, ...] = ()
+    rule: Rule | None = None
+    scan: int = 1
+    failure: str | None = None
+
+
+class Refusal(NamedTuple):
+    """Why `rule` did not apply at `op`, once `at` rewrites had been made."""
+
+    op: int
+    rule: Rule
+    reason: str
+    progress: int
+    culprit: int | None
+    at: int
+
+
+@dataclass(slots=True)
+class PassRun:
+    """A pass's share of a history: `rewrites[start:stop]`. A repeated refusal is listed once."""
+
+    pass_: Pass
+    start: int
+    stop: int
+    converged: bool = True
+    notes: list[str] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.pass_.name
+
+
+class History:
+    """`first` never changes. `result` is the graph that the passes work on."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.first = graph.copy()
+        self.result = graph.copy()
+        self.rewrites: list[Rewrite] = []
+        self.runs: list[PassRun] = []
+
+
+class Cursor:
+    """A private graph that moves through a history. At `position` n, n rewrites are applied."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.graph = history.first.copy()
+        self.position = 0
+
+    def seek(self, position: int) -> Graph:
+        rewrites = self.history.rewrites
+        while self.position < position:
+            rewrites[self.position].edit.apply(self.graph)
+            self.position += 1
+        while self.position > position:
+            rewrites[self.position - 1].edit.undo(self.graph)
+            self.position -= 1
+        return self.graph

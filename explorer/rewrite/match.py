@@ -1,0 +1,122 @@
+"""What a rule is handed: the means to look around its op, to refuse, and to rewrite."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from explorer.ir import Array, Graph, Op, Type, Value
+from explorer.ir.builder import full_name
+from explorer.ir.infer import complete_attrs, infer_types
+from explorer.ir.op import types_of
+from explorer.rewrite.editor import Editor
+
+
+class Refused(Exception):
+    """A rule does not apply. `culprit` is the op at fault, if it is not the rule's own."""
+
+    def __init__(self, reason: str, culprit: Op | None = None) -> None:
+        self.reason = reason
+        self.culprit = culprit
+
+
+class Match(Editor):
+    """One attempt of a rule at `root`. `progress` counts the conditions that have held."""
+
+    def __init__(self, graph: Graph, root: Op) -> None:
+        super().__init__(graph)
+        self.root = root
+        self.matched = [root]
+        self.progress = 0
+        self.summary = ""
+        self.notes: list[str] = []
+        self.facts: list[object] = []
+
+    def refuse(self, reason: str, culprit: Op | None = None) -> NoReturn:
+        raise Refused(reason, culprit)
+
+    def require(self, condition: object, reason: str, culprit: Op | None = None) -> None:
+        """Go on only if `condition` holds. `reason` says what is the case when it does not."""
+        if not condition:
+            raise Refused(reason, culprit)
+        self.progress += 1
+
+    def producer(self, value: Value | None, *names: str, shared: bool = False) -> Op:
+        """The op that makes `value`, which must be one of `names`. It joins the match.
+
+        Unless `shared`, nothing else may read `value`, since the match could not then remove it.
+        """
+        op = None if value is None else value.op
+        if value is None or op is None or not (op.name in names or op.kind in names):
+            wanted = " or ".join(name.rpartition(".")[2] for name in names)
+            source = "nowhere" if value is None else op.label if op else "a block argument"
+            self.refuse(f"its operand comes from {source}, not from a {wanted}", op)
+        self.progress += 1
+        if not shared and not value.has_one_use:
+            other = next((user for user in value.users if user not in self.matched), self.root)
+            self.refuse(f"the result of {op.label} is also read by {other.label}", other)
+        self.matched.append(op)
+        return op
+
+    def only_user(self, value: Value, *names: str) -> Op:
+        """The one op that reads `value`, which must be one of `names`. It joins the match."""
+        self.require(value.has_one_use, f"its result has {value.use_count} uses, not one")
+        (user,) = value.users
+        if not (user.name in names or user.kind in names):
+            wanted = " or ".join(name.rpartition(".")[2] for name in names)
+            self.refuse(f"its result goes to {user.label}, not to a {wanted}", user)
+        self.progress += 1
+        self.matched.append(user)
+        return user
+
+    def weight(self, value: Value) -> Array:
+        """The stored values of a parameter."""
+        name = value.parameter_name
+        self.require(name is not None, f"{value.label} is not a parameter", value.op)
+        if name is None or name not in self.graph.weights:
+            self.refuse(f"the weight {name} was not loaded", value.op)
+        return self.graph.weights[name]
+
+    def build(self, name: str, /, *inputs: Value | None, **attrs: Any) -> Value:
+        """Add an op and give its first result, whose type is inferred."""
+        return self.build_op(name, inputs, attrs).output
+
+    def build_op(
+        self,
+        name: str,
+        inputs: Sequence[Value | None],
+        attrs: dict[str, Any],
+        types: Sequence[Type] | None = None,
+    ) -> Op:
+        """Add an op where Paddle would: at the start of the match, or after its last operand."""
+        name = full_name(name)
+        attrs = complete_attrs(name, attrs)
+        if "struct_name" in self.root.attrs:
+            attrs.setdefault("struct_name", self.root.attrs["struct_name"])
+        self._require_live(inputs)
+        if types is None:
+            types = infer_types(name, types_of(inputs), attrs)
+        return self.insert(name, inputs, attrs, types, self.root.block, self._place_for(inputs))
+
+    def _place_for(self, inputs: Sequence[Value | None]) -> Op | None:
+        block = self.root.block
+        here = [op for op in self.matched if op.block is block and self.is_live(op)]
+        operands = [v.op for v in inputs if v is not None and v.op and v.op.block is block]
+        start = min(here, key=_rank, default=next(iter(block), None))
+        last = max(operands, key=_rank, default=None)
+        return last.next if last and start and last.rank >= start.rank else start
+
+    def explain(self, summary: str) -> None:
+        """Say what the step does, in one sentence with its real values."""
+        self.summary = summary
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    def record(self, fact: object) -> None:
+        """Keep something that the pass learnt, such as a scale or a decision, with the step."""
+        self.facts.append(fact)
+
+
+def _rank(op: Op) -> float:
+    return op.rank
