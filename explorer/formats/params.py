@@ -77,7 +77,12 @@ def read_tensors(path: Path) -> Iterator[Array]:
 def write_params(file: BinaryIO, weights: Mapping[str, Array]) -> None:
     for name in sorted(weights):
         array = weights[name]
-        number = _DTYPE_NUMBERS[array.dtype.name]
+        number = _DTYPE_NUMBERS.get(array.dtype.name)
+        if number is None:
+            raise ExplorerError(
+                f"Cannot save the weight {name!r}: a weights file cannot hold {array.dtype.name}. "
+                "Convert it with astype."
+            )
         description = _tensor_desc()(data_type=number, dims=array.shape).SerializeToString()
         file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
         file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)

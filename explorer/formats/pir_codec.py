@@ -87,7 +87,7 @@ _READERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "0.a_array": lambda node: [read_attr(item) for item in expect(list, node["D"])],
     "1.a_intarray": lambda node: IntArray(_integers(node["D"])),
     "1.a_dtype": lambda node: DType(expect(str, node["D"])),
-    "1.a_place": lambda node: Place._make(map(expect, (int, int, str), node["D"])),
+    "1.a_place": lambda node: Place._make(map(expect, (int, int, str), expect(list, node["D"]))),
 }
 
 # Subclasses come before the plain types that they extend.

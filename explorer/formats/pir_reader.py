@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from explorer.errors import ExplorerError
@@ -25,8 +26,7 @@ def read_program(content: bytes, name: str) -> Graph:
     try:
         document = json.loads(content)
     except json.JSONDecodeError as error:
-        is_cut_off = error.pos >= len(error.doc.rstrip()) or "Unterminated" in error.msg
-        problem = "is cut off" if is_cut_off else f"is not valid JSON ({error.msg})"
+        problem = "is cut off" if _is_cut_off(error) else f"is not valid JSON ({error.msg})"
         raise ExplorerError(
             f"it {problem} at line {error.lineno}, column {error.colno}. Export or copy it again"
         ) from None
@@ -41,6 +41,14 @@ def read_program(content: bytes, name: str) -> Graph:
     return reader.graph
 
 
+def _is_cut_off(error: json.JSONDecodeError) -> bool:
+    """Whether the parser ran out of text, perhaps inside a string, a number or `true`."""
+    if not error.doc.lstrip().startswith("{") or error.msg == "Extra data":
+        return False
+    rest = error.doc[error.pos :].strip()
+    return "Unterminated" in error.msg or re.fullmatch(r"[\w.+-]*", rest) is not None
+
+
 def _version(document: Any) -> int:
     header = document.get("base_code") if isinstance(document, dict) else None
     if not isinstance(header, dict) or header.get("magic") != "pir":
@@ -48,7 +56,9 @@ def _version(document: Any) -> int:
             "it is JSON, but not a PIR program. Give the .json file that paddle.jit.save wrote"
         )
     version = header.get("version")
-    if type(version) is not int or not 1 <= version <= NEWEST_VERSION:
+    if type(version) is not int:
+        raise ExplorerError(f"its PIR version is {version!r}, not an integer. Export it again")
+    if not 1 <= version <= NEWEST_VERSION:
         raise ExplorerError(
             f"it has PIR version {version!r}, and this release reads 1 to {NEWEST_VERSION}. "
             "Upgrade pir-explorer, or export the model with Paddle 3.0 to 3.3"
@@ -111,9 +121,15 @@ class _Reader:
         if section["format"] != OWN_FORMAT:
             raise ExplorerError("a later pir-explorer saved it. Upgrade pir-explorer")
         for row in section["scales"]:
-            values = tuple(float(value) for value in row["values"])
-            scale = Scale(row["kind"], values, row["axis"], int(row["bits"]), int(row["qmax"]))
-            self.graph.scales[self.values[row["value"]].id] = scale
+            self.graph.scales[self.values[row["value"]].id] = _scale(row)
+
+
+def _scale(row: dict[str, Any]) -> Scale:
+    if row["kind"] not in ("activation", "weight"):
+        raise ValueError(f"a scale has the unknown kind {row['kind']!r}")
+    values = tuple(float(value) for value in expect(list, row["values"]))
+    axis = None if row["axis"] is None else expect(int, row["axis"])
+    return Scale(row["kind"], values, axis, expect(int, row["bits"]), expect(int, row["qmax"]))
 
 
 def check_structure(op: Op) -> None:
