@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.bf16 import is_placed
 from explorer.executor.registry import KERNELS, REAL, Arithmetic, Kernel, Unsupported
 from explorer.ir import BOOKKEEPING, Array, Op
+from explorer.ir.attrs import Double, Int64
 from explorer.ir.types import is_float
 
 # An array, a list of arrays for a vector, or None.
@@ -111,8 +113,10 @@ def prepare(op: Op, arithmetic: Arithmetic = REAL) -> Call:
         raise Unsupported(f"there is no kernel for {op.name}")
     attrs: dict[str, Any] = {}
     for name, value in op.attrs.items():
-        if name in kernel.attrs:
-            attrs[name] = value
+        # An attribute named like a Python keyword, such as `lambda`, is the parameter `lambda_`.
+        parameter = f"{name}_" if iskeyword(name) else name
+        if parameter in kernel.attrs:
+            attrs[parameter] = _plain(value)
         elif name not in _HINTS and value not in _NEUTRAL.get(name, ()):
             raise Unsupported(f"{name}={value!r} is not implemented")
     if missing := kernel.required - attrs.keys():
@@ -121,6 +125,13 @@ def prepare(op: Op, arithmetic: Arithmetic = REAL) -> Call:
         attrs["arithmetic"] = arithmetic
     placed = arithmetic.rounding and is_placed(op.attrs)
     return Call(kernel, attrs, arithmetic, placed and not op.attrs.get("force_fp32_output"))
+
+
+def _plain(value: Any) -> Any:
+    """numpy would widen a float32 array that met a `Double`, but not one that meets a float."""
+    if isinstance(value, Double):
+        return float(value)
+    return int(value) if isinstance(value, Int64) else value
 
 
 def rounds_operand(op: Op, index: int, arithmetic: Arithmetic) -> bool:

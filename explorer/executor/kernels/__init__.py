@@ -1,5 +1,35 @@
 """Kernels by family. Importing a module registers its kernels."""
 
-from explorer.executor.kernels import vectors
+from explorer.executor.kernels import (
+    activations,
+    convolution,
+    creation,
+    elementwise,
+    fused,
+    indexing,
+    linear,
+    normalisation,
+    pooling,
+    quantisation,
+    reductions,
+    resampling,
+    shapes,
+    vectors,
+)
 
-__all__ = ["vectors"]
+__all__ = [
+    "activations",
+    "convolution",
+    "creation",
+    "elementwise",
+    "fused",
+    "indexing",
+    "linear",
+    "normalisation",
+    "pooling",
+    "quantisation",
+    "reductions",
+    "resampling",
+    "shapes",
+    "vectors",
+]
