@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from explorer.ir import Op
+from explorer.ir.attrs import DType
+from explorer.ir.types import with_dtype
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
 from explorer.passes.onednn_ops import BF16_OPERANDS, DEQUANTIZE, SPECIAL_OPS, data_operands
 from explorer.rewrite import Match, Pass, rule
 
 _ROOTS = [f"onednn_op.{kind}" for kind in BF16_OPERANDS if kind not in SPECIAL_OPS]
-_HAS_LAYOUT = {"conv2d", "pool2d", "prelu", "conv2d_transpose", "fused_conv2d"}
 
 
 @rule(*_ROOTS, paddle_name="CpuBfloat16Pattern")
@@ -20,7 +21,7 @@ def quantize_operand(op: Op, match: Match) -> None:
     waiting = [index for index in data_operands(op) if not is_quantized(op.operand(index))]
     match.require(waiting, "its operands are converted already")
     index, inputs = waiting[0], list(op.inputs)
-    layout = op.attrs["data_format"] if op.kind in _HAS_LAYOUT else "NCHW"
+    layout = op.attrs.get("data_format", "NCHW")
     inputs[index] = quantize(op.operand(index), match, layout=layout)
     match.explain(f"{op.label} runs in bf16, so a quantize converts its operand {index}.")
     match.update(op, inputs=inputs, attrs=_rebuilt_attrs(op))
@@ -37,9 +38,23 @@ def dequantize_result(op: Op, match: Match) -> None:
     match.update(op, attrs=_rebuilt_attrs(op))
 
 
+@rule("onednn_op.cast", "onednn_op.cast_", paddle_name="CastBf16Pattern")
+def dequantize_cast(cast: Op, match: Match) -> None:
+    """A bf16 cast to float32 becomes a cast to bfloat16, with a dequantize after it."""
+    require_bf16(cast, match)
+    match.require(cast.attrs["dtype"] == "float32", f"it casts to {cast.attrs['dtype']}")
+    match.explain(f"{cast.label} now casts to bfloat16, and a dequantize converts its result back.")
+    dequantize_for_users(cast.output, match)
+    attrs = {**cast.attrs, "dtype": DType("bfloat16")}
+    match.update(cast, attrs=attrs, types=[with_dtype(cast.output.type, "bfloat16")])
+
+
 def _rebuilt_attrs(op: Op) -> dict[str, Any]:
     # Paddle rebuilds the op from a fixed list of attributes, which leaves out the int8 hints.
-    return {key: v for key, v in op.attrs.items() if key not in ("inputs_index", "inputs_scale")}
+    attrs = {key: v for key, v in op.attrs.items() if key not in ("inputs_index", "inputs_scale")}
+    if op.kind == "scale":
+        attrs["bias"] = float(bool(attrs["bias"]))
+    return attrs
 
 
-PASS = Pass("cpu_bfloat16_pass", [quantize_operand, dequantize_result], __doc__)
+PASS = Pass("cpu_bfloat16_pass", [quantize_operand, dequantize_result, dequantize_cast], __doc__)

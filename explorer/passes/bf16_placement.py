@@ -56,15 +56,25 @@ def _float32_among(ops: Iterable[Op | None]) -> Op | None:
 
 
 def _is_known(shape: Value) -> bool:
+    """Paddle asks only that one size be known, and takes a constant -1 for an unknown one."""
     source = shape.op
-    if source is not None and source.name == "pd_op.full_int_array":
-        return any(size != -1 for size in source.attrs["value"])
+    match source and source.name:
+        case "pd_op.full_int_array" if source:
+            return any(size != -1 for size in source.attrs["value"])
+        case "pd_op.full" if source:
+            return bool(source.attrs["value"] != -1)
+        case "pd_op.shape" | "pd_op.shape64" if source:
+            return any(size != -1 for size in source.operand(0).shape or ())
+        case "pd_op.stack" | "pd_op.concat" if source:
+            parts = source.operand(0).op
+            return parts is not None and any(_is_known(part) for part in parts.inputs if part)
     return False
 
 
 def _decide(op: Op, precision: str, reason: str, match: Match) -> None:
-    attrs = {**op.attrs, "mkldnn_data_type": precision, "onednn_data_type": precision}
-    match.update(op, attrs=attrs)
+    # The attribute has an old and a new name. Paddle spells float32 as "" under the new one.
+    marks = {"mkldnn_data_type": precision, "onednn_data_type": precision.replace("float32", "")}
+    match.update(op, attrs={key: marks.get(key, value) for key, value in op.attrs.items()})
     match.record(Decision(op.id, precision, reason))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
+from explorer.ir.attrs import as_float32
 from explorer.ir.op import PARAMETER
 from explorer.rewrite import Match
 
@@ -30,4 +31,4 @@ def factor_of(scale: Op, match: Match) -> Op:
 
 def copy_of_full(full: Op, value: float, match: Match) -> Value:
     attrs = {name: full.attrs[name] for name in ("shape", "dtype", "place")}
-    return match.build("pd_op.full", value=value, **attrs)
+    return match.build("pd_op.full", value=as_float32(value), **attrs)

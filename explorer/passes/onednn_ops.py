@@ -21,7 +21,7 @@ FUSED_CONVOLUTION = {
 
 # The ops that have a oneDNN kernel, and the attributes that they gain with it.
 _EXTRAS: dict[str, dict[str, Any]] = {
-    "abs abs_ divide divide_ elu elu_ exp exp_ full gaussian hardswish leaky_relu leaky_relu_ "
+    "abs abs_ elu elu_ exp exp_ full gaussian hardswish leaky_relu leaky_relu_ "
     "log_softmax max mean min mish nearest_interp pad pad3d round round_ softplus split_with_num "
     "sqrt sqrt_ stack subtract subtract_ tanh tanh_": {},
     "add_n bilinear_interp cast cast_ clip clip_ flatten flatten_ gelu multiply multiply_ relu "
