@@ -1,0 +1,143 @@
+"""Where nodes and edges go.
+
+Graphviz sees only empty boxes of measured sizes. So no name can be misread as DOT, the result
+does not depend on the machine's fonts, and steps of the same shape share one layout.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+from math import ceil
+from typing import Any, NamedTuple, TypeAlias
+
+import graphviz
+
+from explorer.draw.engine import run_graphviz
+from explorer.draw.scene import EdgeKey, Node, Scene
+
+Point: TypeAlias = tuple[float, float]
+Size: TypeAlias = tuple[int, int]
+
+# In pixels. The fonts are monospaced, and drawing.css sets their sizes.
+TITLE_CHAR, LINE_CHAR = 7.9, 6.35
+TITLE_HEIGHT, LINE_HEIGHT = 28, 14
+TEXT_LEFT, TEXT_RIGHT = 22, 12
+_MARGIN = 14
+_POINTS_PER_INCH = 72
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Route(NamedTuple):
+    """`curve` is a start and then three points for each Bézier segment. `label` is a left edge."""
+
+    curve: list[Point]
+    tip: Point
+    label: Point
+
+
+class Layout(NamedTuple):
+    width: float
+    height: float
+    boxes: dict[int, Box]
+    routes: dict[EdgeKey, Route]
+
+
+def columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def tag_width(tag: str) -> float:
+    return len(tag) * 5.8 + 10 if tag else 0
+
+
+def lay_out_pair(before: Scene, after: Scene) -> tuple[Layout, Layout]:
+    """One layout for both, so that kept nodes stay put, unless their union has a cycle."""
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for key in (*before.edges, *after.edges):
+        order.add(key.target, key.source)
+    try:
+        order.prepare()
+    except CycleError:
+        return lay_out(before), lay_out(after)
+    shared = lay_out(before, after)
+    return shared, shared
+
+
+def lay_out(*scenes: Scene) -> Layout:
+    """A layout with room for each node and label as any of `scenes` has it."""
+    sizes: dict[int, Size] = {}
+    labels: dict[EdgeKey, int] = {}
+    for scene in scenes:
+        for id_, node in scene.nodes.items():
+            (width, height), known = _measure(node), sizes.get(id_, (0, 0))
+            sizes[id_] = max(width, known[0]), max(height, known[1])
+        for key, edge in scene.edges.items():
+            labels[key] = max(ceil(columns(edge.label) * LINE_CHAR) + 8, labels.get(key, 0))
+    number = {id_: index for index, id_ in enumerate(sizes)}
+    links = tuple((number[key.source], number[key.target], room) for key, room in labels.items())
+    (width, height), boxes, routes = _place(tuple(sizes.values()), links)
+    return Layout(
+        width, height, dict(zip(sizes, boxes, strict=True)), dict(zip(labels, routes, strict=True))
+    )
+
+
+def _measure(node: Node) -> Size:
+    title = columns(node.title) * TITLE_CHAR + len(f" #{node.id}") * LINE_CHAR
+    tag = tag_width(node.tag) + 8 if node.tag else 0
+    lines = [columns(line.text + line.news) * LINE_CHAR for line in node.lines]
+    height = TITLE_HEIGHT + len(lines) * LINE_HEIGHT + (3 if lines else 0)
+    return ceil(max([title + tag, *lines])) + TEXT_LEFT + TEXT_RIGHT, height
+
+
+@lru_cache(maxsize=512)
+def _place(
+    sizes: tuple[Size, ...], links: tuple[tuple[int, int, int], ...]
+) -> tuple[Point, list[Box], list[Route]]:
+    result = run_graphviz(_write_dot(sizes, links))
+    _, _, right, top = map(float, result["bb"].split(","))
+
+    def point(text: str) -> Point:
+        x, y = map(float, text.split(",")[-2:])
+        return x + _MARGIN, top - y + _MARGIN
+
+    centres = {int(node["name"]): point(node["pos"]) for node in result.get("objects", [])}
+    boxes = [
+        Box(centres[index][0] - width / 2, centres[index][1] - height / 2, width, height)
+        for index, (width, height) in enumerate(sizes)
+    ]
+    edges: dict[int, Any] = {int(edge["id"]): edge for edge in result.get("edges", [])}
+    routes = []
+    for index, (_, _, room) in enumerate(links):
+        tip, *curve = map(point, edges[index]["pos"].split())
+        x, y = point(edges[index]["lp"])
+        routes.append(Route(curve, tip, (x - room / 2 + 6, y)))
+    return (right + 2 * _MARGIN, top + 2 * _MARGIN), boxes, routes
+
+
+def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, int]]) -> str:
+    dot = graphviz.Digraph(
+        graph_attr={"ranksep": "0.22", "nodesep": "0.25", "nslimit": "20"},
+        node_attr={"shape": "box", "fixedsize": "true", "label": ""},
+        edge_attr={"arrowsize": "0.6"},
+    )
+    for index, size in enumerate(sizes):
+        width, height = (f"{pixels / _POINTS_PER_INCH:.4f}" for pixels in size)
+        dot.node(str(index), width=width, height=height)
+    for index, (source, target, room) in enumerate(links):
+        spacer = (
+            f'<<TABLE BORDER="0" FIXEDSIZE="TRUE" WIDTH="{room}" HEIGHT="{LINE_HEIGHT}">'
+            "<TR><TD></TD></TR></TABLE>>"
+        )
+        dot.edge(str(source), str(target), label=spacer, id=str(index))
+    return str(dot.source)

@@ -1,0 +1,85 @@
+"""Self-contained SVG documents of a step and of a small graph."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Collection
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+from explorer.draw.change import change_scenes
+from explorer.draw.layout import LINE_CHAR, lay_out, lay_out_pair
+from explorer.draw.scene import Scene, capture, is_foldable
+from explorer.draw.svg import scene_markup
+from explorer.draw.wording import clipped
+from explorer.errors import ExplorerError
+from explorer.ir import Graph
+from explorer.rewrite import Cursor
+
+MAX_GRAPH_NODES = 300
+_MIN_PANE_WIDTH = 280
+_CAPTION_LINE = 17
+_HEADING = 24
+
+
+@cache
+def stylesheet() -> str:
+    return (files(__package__) / "drawing.css").read_text(encoding="utf-8")
+
+
+def step_svg(
+    cursor: Cursor, index: int, involved: Collection[int] = (), caption: str | None = None
+) -> str:
+    """Step `index` of the cursor's history, before beside after. This moves the cursor.
+
+    The caption is the step's own sentence, unless one is given.
+    """
+    before, after, left_out = change_scenes(cursor, index, involved)
+    layouts = lay_out_pair(before, after)
+    pane = max(_MIN_PANE_WIDTH, *(layout.width for layout in layouts))
+    text = cursor.history.rewrites[index].summary if caption is None else caption
+    if left_out:
+        text += f" ({left_out:,} more ops are not drawn.)"
+    lines = textwrap.wrap(clipped(text, 600), int((2 * pane - 24) / (LINE_CHAR * 1.15)))
+    top = len(lines) * _CAPTION_LINE + 14
+    height = top + _HEADING + max(layout.height for layout in layouts)
+    parts = [
+        f'<text class="px-caption" x="12" y="{20 + row * _CAPTION_LINE}">{escape(line)}</text>'
+        for row, line in enumerate(lines)
+    ]
+    parts.append(f'<path class="px-rule" d="M{pane:.0f},{top}V{height - 8:.0f}"/>')
+    for side, (heading, scene) in enumerate({"BEFORE": before, "AFTER": after}.items()):
+        left = side * pane + (pane - layouts[side].width) / 2
+        parts.append(
+            f'<text class="px-heading" x="{side * pane + 12:.0f}" y="{top + 14}">{heading}</text>'
+            f'<g transform="translate({left:.0f} {top + _HEADING})">'
+            f"{scene_markup(scene, layouts[side])}</g>"
+        )
+    return _document(2 * pane, height, text, "".join(parts))
+
+
+def graph_svg(graph: Graph) -> str:
+    """The whole of a small graph, with its parameters and constants folded into their users."""
+    scene = graph_scene(graph)
+    layout = lay_out(scene)
+    return _document(layout.width, layout.height, graph.name, scene_markup(scene, layout))
+
+
+def graph_scene(graph: Graph) -> Scene:
+    ids = {op.id for op in graph if not is_foldable(op)}
+    if len(ids) > MAX_GRAPH_NODES:
+        raise ExplorerError(
+            f"{graph.name} has {len(ids):,} ops to draw, and one picture takes at most "
+            f"{MAX_GRAPH_NODES}. Step through it with explorer.explore(), or print it as text."
+        )
+    return capture(graph, ids)
+
+
+def _document(width: float, height: float, title: str, body: str) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="px-drawing" role="img" '
+        f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}">'
+        f"<title>{escape(clipped(title, 600))}</title><style>{stylesheet()}</style>"
+        f'<rect class="px-paper" width="100%" height="100%" rx="8"/>{body}</svg>'
+    )
