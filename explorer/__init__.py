@@ -1,7 +1,50 @@
 """Step through a PaddlePaddle model's compiler passes, drawn and checked."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from explorer.errors import ExplorerError
+from explorer.examples import example, example_feeds
 from explorer.executor import run
 from explorer.formats import load, save
+from explorer.ir import Graph
+from explorer.tracing import Step, Trace, trace
 
-__all__ = ["ExplorerError", "load", "run", "save"]
+if TYPE_CHECKING:
+    from explorer.executor.feeds import FeedSource
+    from explorer.formats.files import PathLike
+    from explorer.passes import PassChoice
+    from explorer.widget import Explorer
+
+__all__ = [
+    "ExplorerError",
+    "Graph",
+    "Step",
+    "Trace",
+    "example",
+    "example_feeds",
+    "explore",
+    "load",
+    "run",
+    "save",
+    "trace",
+]
+
+
+def explore(
+    graph_or_path: Trace | Graph | PathLike,
+    passes: PassChoice = None,
+    feeds: FeedSource | Sequence[FeedSource] | None = None,
+    backend: str = "builtin",
+) -> Explorer:
+    """The widget. It takes the arguments of `trace`, or a trace."""
+    # Jupyter's libraries are slow to import, and only the widget needs them.
+    from explorer.widget import Explorer
+
+    if not isinstance(graph_or_path, Trace):
+        return Explorer(trace(graph_or_path, passes, feeds, backend))
+    if passes is not None or feeds is not None:
+        raise ExplorerError("A trace has its passes and feeds already. Give the model instead.")
+    return Explorer(graph_or_path)

@@ -1,0 +1,1 @@
+"""Step checks, drift, and the tables of scales and placements."""

@@ -1,0 +1,124 @@
+"""How far apart two tensors are."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.executor.bf16 import round_to_bf16
+from explorer.executor.call import Data
+from explorer.ir import Array
+from explorer.ir.types import BFLOAT16, is_float
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`peak` is the reference's largest magnitude; `signal` and `noise` are sums of squares.
+
+    `mismatch` describes a difference that has no size and no excuse, such as another shape.
+    """
+
+    max_abs: float = 0.0
+    peak: float = 0.0
+    signal: float = 0.0
+    noise: float = 0.0
+    integral: bool = False
+    mismatch: str | None = None
+
+    @property
+    def is_zero(self) -> bool:
+        return self.max_abs == 0 and self.mismatch is None
+
+    @property
+    def relative(self) -> float:
+        if self.max_abs == 0:
+            return 0.0
+        return self.max_abs / self.peak if self.peak else math.inf
+
+    @property
+    def sqnr_db(self) -> float:
+        return sqnr_db(self.signal, self.noise)
+
+
+def sqnr_db(signal: float, noise: float) -> float:
+    if noise == 0:
+        return math.inf
+    return 10 * math.log10(signal / noise) if signal / noise > 0 else -math.inf
+
+
+def compare(reference: Data, other: Data, dtypes: bool = True) -> Difference:
+    """With `dtypes`, another element type is a mismatch. A vector is as bad as its worst part."""
+    if isinstance(reference, np.ndarray) and isinstance(other, np.ndarray):
+        return _compare_arrays(reference, other, dtypes)
+    if reference is None and other is None:
+        return Difference()
+    if isinstance(reference, list) and isinstance(other, list) and len(reference) == len(other):
+        parts = [compare(a, b, dtypes) for a, b in zip(reference, other, strict=True)]
+        return max(parts, key=severity, default=Difference())
+    return Difference(mismatch=f"{_kind(other)} in place of {_kind(reference)}")
+
+
+def severity(difference: Difference) -> tuple[bool, float]:
+    return difference.mismatch is not None, difference.relative
+
+
+def is_flat(data: Data) -> bool:
+    """Whether `data` is too uniform for a wrong rewrite to show in it."""
+    if isinstance(data, list):
+        return all(map(is_flat, data))
+    if data is None or not data.size:
+        return True
+    # Nearly every tensor is settled by a few of its elements, which saves reading it all.
+    glimpse = data.flat[:: max(1, data.size // 16) | 1]
+    return _is_uniform(glimpse) and _is_uniform(data)
+
+
+def _is_uniform(array: Array) -> bool:
+    finite = array[np.isfinite(array)]
+    if not finite.any():
+        return True
+    # Equal integers are usually sizes or indices, which are no less telling for being equal.
+    return array.size > 1 and is_float(array.dtype) and bool((finite == finite[0]).all())
+
+
+def _kind(data: Data) -> str:
+    if isinstance(data, list):
+        return f"{len(data)} tensors"
+    return "nothing" if data is None else "a tensor"
+
+
+def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
+    if reference.shape != other.shape:
+        return Difference(mismatch=f"shape {list(other.shape)} in place of {list(reference.shape)}")
+    mismatch = None
+    if dtypes and not _same_dtype(reference, other):
+        mismatch = f"{other.dtype} in place of {reference.dtype}"
+    if np.array_equal(reference, other):
+        return Difference(mismatch=mismatch)
+    integral = reference.dtype.kind in "biu" and other.dtype.kind in "biu"
+    wide = np.result_type(np.float64, *(a.dtype for a in (reference, other) if a.dtype.kind == "c"))
+    a, b = reference.astype(wide).ravel(), other.astype(wide).ravel()
+    with np.errstate(all="ignore"):
+        gap = np.abs(a - b)
+        largest = float(gap.max())
+        if not math.isfinite(largest):
+            if (np.isnan(b) & ~np.isnan(a)).any():
+                mismatch = mismatch or "new NaNs"
+            alike = (a == b) | (np.isnan(a) & np.isnan(b))
+            gap = np.where(alike, 0, np.where(np.isnan(gap), np.inf, gap))
+            a, largest = np.where(np.isfinite(a), a, 0), float(gap.max())
+        # Unequal int64s can be one float64.
+        largest = max(largest, 1.0) if integral else largest
+        size = np.abs(a)
+        signal, noise = float(size @ size), float(gap @ gap)
+    return Difference(largest, float(size.max()), signal, noise, integral, mismatch)
+
+
+def _same_dtype(first: Array, second: Array) -> bool:
+    if {first.dtype, second.dtype} != {BFLOAT16, np.dtype(np.float32)}:
+        return bool(first.dtype == second.dtype)
+    # The executor holds the results of ops placed in bf16 in float32.
+    held = first if second.dtype == BFLOAT16 else second
+    return bool(np.array_equal(held, round_to_bf16(held), equal_nan=True))

@@ -1,0 +1,185 @@
+"""Executes ops into terms, with the meaning that the executor gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from explorer.analysis.frames import Frame, SamplingInterpreter
+from explorer.analysis.terms import ABSENT, CannotCompute, Term, Terms
+from explorer.executor.bf16 import round_to_bf16
+from explorer.executor.call import Call, Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.registry import REAL, Arithmetic, Unsupported
+from explorer.executor.seeded import seeded_data, seeded_results, seeded_type
+from explorer.executor.weights import apply_scale, scale_to_apply
+from explorer.ir import Array, Graph, Op, Value
+from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of, captured_values
+
+TERMINATORS = OUTPUT_OPS | {YIELD}
+
+
+class Scope:
+    """Runs some ops, in order, on the values that `frame` holds for the rest.
+
+    `defined` has each result as it was made, and `inputs` what was taken from the frame, after
+    `substitute` has had its say.
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        graph: Graph,
+        feeds: Mapping[str, Term],
+        frame: Frame,
+        arithmetic: Arithmetic = REAL,
+        substitute: Callable[[Term], Term] = lambda term: term,
+    ) -> None:
+        self.terms = terms
+        self.graph = graph
+        self.feeds = feeds
+        self.frame = frame
+        self.arithmetic = arithmetic
+        self.substitute = substitute
+        self.defined: dict[int, Term] = {}
+        self.inputs: dict[Value, Term] = {}
+        self.computed: list[tuple[Op, Term]] = []
+        self.nested_frames: list[Frame] = []
+        self._memory: dict[int, Term] = {}
+
+    def read(self, op: Op, index: int) -> Term:
+        value = op.inputs[index]
+        if value is None or value.type is None:
+            return ABSENT
+        term = self.load(value)
+        if scale := scale_to_apply(self.graph, op, value):
+            term = self.terms.derive(scale, [term], lambda args: apply_scale(args[0], scale))
+        return self._rounded(term) if rounds_operand(op, index, self.arithmetic) else term
+
+    def load(self, value: Value) -> Term:
+        """What the buffer of `value` holds now."""
+        buffer = buffer_of(value)
+        if buffer.id not in self._memory:
+            term = self.frame.find(buffer.id) or Term(
+                seeded_data(value), seeded=f"{value.label} is read before it is defined"
+            )
+            self.inputs[buffer] = term
+            self._memory[buffer.id] = self._widened(buffer, self.substitute(term))
+        return self._memory[buffer.id]
+
+    def execute(self, op: Op) -> None:
+        if op.name in TERMINATORS:
+            return
+        results = self._control_flow(op) if op.blocks else self._results(op)
+        for value, term in zip(op.outputs, results, strict=True):
+            self.defined[value.id] = self._memory[buffer_of(value).id] = term
+
+    def _results(self, op: Op) -> list[Term]:
+        if op.name in INPUT_OPS:
+            term = self.inputs[op.output] = self.feeds[op.attrs["name"]]
+            return [self._widened(op.output, self.substitute(term))]
+        if op.name == PARAMETER:
+            self.inputs[op.output] = self._parameter(op.output)
+            return [self._widened(op.output, self.inputs[op.output])]
+        args = [self.read(op, index) for index in range(len(op.inputs))]
+        if conversion := self._conversion(op, args):
+            return [conversion]
+        try:
+            call: Call | Exception = prepare(op, self.arithmetic)
+        except (Unsupported, ExecutionError) as error:
+            call = error.with_traceback(None)
+        return [self._result(op, index, call, args) for index in range(len(op.outputs))]
+
+    def _parameter(self, value: Value) -> Term:
+        name = value.parameter_name
+        if name in self.graph.weights:
+            return self.terms.constant(self.graph.weights[name])
+
+        def stand_in(_: list[Data]) -> Data:
+            raise CannotCompute(f"the weight {name} was not loaded", seeded_data(value), True)
+
+        return self.terms.derive(("missing", name), [], stand_in)
+
+    def _result(self, op: Op, index: int, call: Call | Exception, args: list[Term]) -> Term:
+        value, label = op.outputs[index], op.label
+        type_, seed = value.type, value.id
+        if type_ is None:
+            return ABSENT
+
+        def compute(operands: list[Data]) -> Data:
+            try:
+                return _compute_result(call, operands, index)
+            except (Unsupported, ExecutionError) as error:
+                (stand_in,) = seeded_results([type_], seed, operands)
+                reason = f"{label} cannot run: {error}"
+                raise CannotCompute(reason, stand_in, isinstance(error, Unsupported)) from None
+
+        meaning = call.signature if isinstance(call, Call) else (seed, str(call))
+        term = self.terms.derive((meaning, index), args, compute)
+        if index == 0 or value.use_count:
+            self.computed.append((op, term))
+        return self._rounded(term) if isinstance(call, Call) and call.rounds_output else term
+
+    def _conversion(self, op: Op, args: list[Term]) -> Term | None:
+        """The bf16 conversions, said so that rounding twice is the same term as rounding once."""
+        attrs = op.attrs
+        if not (len(args) == 1 and attrs.get("scale") == 1 and attrs.get("shift") == 0):
+            return None
+        if op.operand(0).dtype not in ("float32", "bfloat16"):
+            return None
+        if op.name == "onednn_op.quantize" and attrs.get("bfloat16"):
+            return self._rounded(args[0]) if self.arithmetic.rounding else args[0]
+        return args[0] if op.name == "onednn_op.dequantize" and args[0].rounded else None
+
+    def _rounded(self, term: Term) -> Term:
+        return term if term.rounded else rounded(self.terms, term)
+
+    def _widened(self, value: Value, term: Term) -> Term:
+        """With rounding off, narrow floats enter as float32, or ops on them would round again."""
+        if self.arithmetic.rounding or term.rounded or value.dtype not in ("float16", "bfloat16"):
+            return term
+        return self.terms.derive("widen", [term], lambda args: map_floats(args[0], _as_float32))
+
+    def _control_flow(self, op: Op) -> list[Term]:
+        """Run at once: the blocks will have changed by the time that a recipe ran."""
+        interpreter = SamplingInterpreter(self.graph, {}, self.arithmetic, op, self.frame)
+        outside = [value for value in (*op.inputs, *captured_values(op)) if value is not None]
+        given = {buffer_of(value).id: self.load(value) for value in outside}
+        interpreter.memory = {id_: self.terms.value(term) for id_, term in given.items()}
+        seeded = next((term.seeded for term in given.values() if term.seeded), None)
+        try:
+            interpreter.execute(op)
+        except KeyError:
+            interpreter.stand_in = f"{op.label} reads a value before it is defined"
+        self.nested_frames += interpreter.sampled_frames()
+
+        def result(id_: int, value: Value | None = None) -> Term:
+            data = interpreter.memory.get(id_)
+            if data is None and value is not None:
+                data = seeded_type(value.type, id_, (1, 8))
+            term = Term(data, seeded=seeded or interpreter.stand_in)
+            term.failure = (interpreter.stand_in, True) if interpreter.stand_in else None
+            self.computed.append((op, term))
+            return term
+
+        self._memory.update({id_: result(id_) for id_ in interpreter.overwritten & given.keys()})
+        return [result(value.id, value) for value in op.outputs]
+
+
+def rounded(terms: Terms, term: Term) -> Term:
+    result = terms.derive("bf16", [term], lambda args: map_floats(args[0], round_to_bf16))
+    result.rounded = True
+    return result
+
+
+def _as_float32(array: Array) -> Array:
+    return array.astype(np.float32)
+
+
+def _compute_result(call: Call | Exception, operands: list[Data], index: int) -> Data:
+    if isinstance(call, Exception):
+        raise type(call)(*call.args)
+    results = call.compute(operands)
+    if index >= len(results) or results[index] is None:
+        raise Unsupported(f"its result {index} is not implemented")
+    return results[index]

@@ -1,0 +1,138 @@
+"""Tensors as recipes, computed on demand and kept within a memory budget.
+
+Equal recipes are one term. So an op that a step leaves computing the same thing is run once, and
+an array that the budget pushed out comes back bit for bit.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from weakref import WeakValueDictionary
+
+from explorer.executor.call import Data
+
+DEFAULT_BUDGET = 512 * 2**20
+
+Recipe = Callable[[list[Data]], Data]
+
+
+class CannotCompute(Exception):
+    """A recipe failed. `stand_in` takes the place of its result, so that the rest can go on."""
+
+    def __init__(self, reason: str, stand_in: Data, unsupported: bool) -> None:
+        self.reason = reason
+        self.stand_in = stand_in
+        self.unsupported = unsupported
+
+
+class Term:
+    """A given array, or a `recipe` over other terms.
+
+    `fixed` terms do not depend on the feeds, and `rounded` ones hold bfloat16 values. Once it has
+    been computed, `failure` is the term's own, and `seeded` says why it rests on made-up values.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "failure",
+        "fixed",
+        "given",
+        "is_flat",
+        "recipe",
+        "rounded",
+        "seeded",
+    )
+
+    def __init__(self, given: Data = None, fixed: bool = False, seeded: str | None = None) -> None:
+        self.given = given
+        self.recipe: Recipe | None = None
+        self.args: tuple[Term, ...] = ()
+        self.fixed = fixed
+        self.rounded = False
+        self.failure: tuple[str, bool] | None = None
+        self.seeded = seeded
+        self.is_flat: bool | None = None
+
+
+ABSENT = Term(fixed=True)
+
+
+class Terms:
+    """Makes terms and computes them. The least recently used arrays go first."""
+
+    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+        self.budget = budget
+        self.held_bytes = 0
+        self._terms: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
+        self._held: OrderedDict[Term, Data] = OrderedDict()
+
+    def constant(self, data: Data) -> Term:
+        """The one term for an array that never changes, such as a weight."""
+        return self._terms.setdefault(id(data), Term(data, fixed=True))
+
+    def derive(self, meaning: Hashable, args: Sequence[Term], recipe: Recipe) -> Term:
+        key = (meaning, *args)
+        term = self._terms.get(key)
+        if term is None:
+            term = self._terms[key] = Term(fixed=all(arg.fixed for arg in args))
+            term.recipe, term.args = recipe, tuple(args)
+        return term
+
+    def value(self, term: Term) -> Data:
+        if term.recipe is None:
+            return term.given
+        if term in self._held:
+            self._held.move_to_end(term)
+            return self._held[term]
+        order, ready = self._plan(term)
+        readers = Counter(arg for each in order for arg in each.args)
+        for each in order:
+            ready[each] = self._compute(each, [ready[arg] for arg in each.args])
+            for arg in each.args:
+                readers[arg] -= 1
+                if not readers[arg]:
+                    del ready[arg]
+        return ready[term]
+
+    def _plan(self, goal: Term) -> tuple[list[Term], dict[Term, Data]]:
+        """What must be computed, arguments first, and the arrays at hand. Models are too deep
+        for recursion."""
+        order: list[Term] = []
+        ready: dict[Term, Data] = {}
+        seen = {goal}
+        stack = [(goal, iter(goal.args))]
+        while stack:
+            term, args = stack[-1]
+            arg = next(args, None)
+            if arg is None:
+                order.append(term)
+                stack.pop()
+            elif arg not in seen:
+                seen.add(arg)
+                if arg.recipe is None or arg in self._held:
+                    ready[arg] = self.value(arg)
+                else:
+                    stack.append((arg, iter(arg.args)))
+        return order, ready
+
+    def _compute(self, term: Term, args: list[Data]) -> Data:
+        assert term.recipe is not None
+        term.seeded = next((arg.seeded for arg in term.args if arg.seeded), None)
+        try:
+            data = term.recipe(args)
+        except CannotCompute as error:
+            data, term.failure = error.stand_in, (error.reason, error.unsupported)
+            term.seeded = term.seeded or error.reason
+        self._held[term] = data
+        self.held_bytes += _size(data)
+        while self.held_bytes > self.budget and self._held:
+            self.held_bytes -= _size(self._held.popitem(last=False)[1])
+        return data
+
+
+def _size(data: Data) -> int:
+    if isinstance(data, list):
+        return sum(map(_size, data))
+    return 0 if data is None else int(data.nbytes)

@@ -1,0 +1,123 @@
+"""What `check` prints about a checked trace."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from explorer.analysis.verdict import LOSSY, UNCHECKED, VERDICTS, WRONG
+from explorer.tracing import Step, Trace
+
+FORMAT = 1
+_LISTED_FAULTS = 10
+_LISTED_LOSSES = 3
+
+
+def as_data(trace: Trace) -> Any:
+    """Plain JSON data. A number that is not finite, such as the SQNR of no error, is null."""
+    passes = [
+        {
+            "name": run.name,
+            "steps": run.stop - run.start,
+            "converged": run.converged,
+            "notes": run.notes,
+            "drift": drift,
+        }
+        for run, drift in zip(trace.history.runs, trace.drifts, strict=True)
+    ]
+    return _plain(
+        {
+            "format": FORMAT,
+            "model": trace.name,
+            "ops": {"before": len(trace.history.first), "after": len(trace.result)},
+            "seeded": trace.samples.seeded,
+            "notes": trace.notes,
+            "verdicts": trace.tally,
+            "passes": passes,
+            "steps": [_step_data(step) for step in trace.steps],
+            "scales": trace.scales,
+            "placements": trace.placements,
+        }
+    )
+
+
+def _step_data(step: Step) -> dict[str, Any]:
+    verdict = step.verdict
+    return {
+        "index": step.index,
+        "pass": step.pass_name,
+        "pattern": step.pattern,
+        "summary": step.summary,
+        "verdict": str(verdict),
+        "reason": verdict.reason,
+        "error": verdict.error,
+        "sqnr_db": verdict.sqnr_db,
+        "notes": step.notes,
+    }
+
+
+def _plain(data: Any) -> Any:
+    if is_dataclass(data) and not isinstance(data, type):
+        return _plain(asdict(data))
+    if isinstance(data, Mapping):
+        return {key: _plain(item) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [_plain(item) for item in data]
+    return None if isinstance(data, float) and not math.isfinite(data) else data
+
+
+def as_text(trace: Trace) -> str:
+    sections = [_overview(trace), _losses(trace), _unchecked(trace), _faults(trace), _total(trace)]
+    return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
+
+
+def _overview(trace: Trace) -> Iterator[str]:
+    yield f"{trace.name}: {len(trace.history.first)} → {len(trace.result)} ops"
+    yield from trace.notes
+    width = max((len(run.name) for run in trace.history.runs), default=0)
+    shown = None
+    for run, drift in zip(trace.history.runs, trace.drifts, strict=True):
+        counts = Counter(str(step.verdict) for step in trace.steps[run.start : run.stop])
+        yield f"  {run.name:{width}} {run.stop - run.start:6}  {_tally(counts)}".rstrip()
+        yield from (f"      {note}" for note in run.notes)
+        if drift and drift != shown and (drift.max_abs or drift.note):
+            yield f"      Drift of the outputs so far: {drift}"
+            shown = drift
+
+
+def _losses(trace: Trace) -> Iterator[str]:
+    lossy = [step for step in trace.steps if step.verdict == LOSSY]
+    lossy.sort(key=lambda step: -(step.verdict.error or 0))
+    if lossy:
+        yield "The largest losses, as a share of the tensor's largest value (simulated):"
+    for step in lossy[:_LISTED_LOSSES]:
+        yield f"  {step.verdict.error:.2g} at step {step.index}: {step.summary}"
+
+
+def _unchecked(trace: Trace) -> Iterator[str]:
+    reasons = Counter(step.verdict.reason for step in trace.steps if step.verdict == UNCHECKED)
+    for reason, count in reasons.most_common(_LISTED_FAULTS):
+        yield f"{count} unchecked. {reason}"
+    if len(reasons) > _LISTED_FAULTS:
+        yield f"... and {len(reasons) - _LISTED_FAULTS} more reasons; --json lists every step."
+
+
+def _faults(trace: Trace) -> Iterator[str]:
+    wrong = [step for step in trace.steps if step.verdict == WRONG]
+    for step in wrong[:_LISTED_FAULTS]:
+        yield f"Step {step.index} is wrong: {step.pass_name}, {step.pattern}"
+        yield from (f"  {line}" for line in (step.summary, *step.notes))
+    if len(wrong) > _LISTED_FAULTS:
+        yield f"... and {len(wrong) - _LISTED_FAULTS} more; --json lists every step."
+
+
+def _total(trace: Trace) -> Iterator[str]:
+    sound = _tally({**trace.tally, WRONG: 0})
+    yield f"{len(trace.steps)} steps: {trace.tally[WRONG]} wrong" + (sound and f", {sound}") + "."
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts.get(name))

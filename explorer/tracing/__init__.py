@@ -1,0 +1,7 @@
+"""Traces and their steps: what a user holds after running passes on a model."""
+
+from explorer.tracing.start import trace
+from explorer.tracing.step import Step
+from explorer.tracing.trace import Trace
+
+__all__ = ["Step", "Trace", "trace"]

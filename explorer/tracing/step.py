@@ -1,0 +1,61 @@
+"""One match of one pattern."""
+
+from __future__ import annotations
+
+from explorer.analysis.checker import Checker
+from explorer.analysis.verdict import UNCHECKED, WRONG, Verdict
+from explorer.ir import Graph
+from explorer.rewrite import Cursor
+
+
+class Step:
+    """A step of a trace. `index` counts from 0, and `summary` says in a sentence what it does."""
+
+    def __init__(self, index: int, checker: Checker) -> None:
+        self.index = index
+        self.rewrite = checker.history.rewrites[index]
+        self._checker = checker
+
+    @property
+    def pass_name(self) -> str:
+        return self.rewrite.pass_name
+
+    @property
+    def pattern(self) -> str:
+        return self.rewrite.pattern
+
+    @property
+    def summary(self) -> str:
+        return self.rewrite.summary
+
+    @property
+    def before(self) -> Graph:
+        """The whole graph before the step: a copy, made on each call."""
+        return Cursor(self._checker.history).seek(self.index)
+
+    @property
+    def after(self) -> Graph:
+        return Cursor(self._checker.history).seek(self.index + 1)
+
+    @property
+    def verdict(self) -> Verdict:
+        """Checks the trace up to this step, if that has not been done."""
+        while len(self._checker.verdicts) <= self.index:
+            self._checker.advance()
+        return self._checker.verdicts[self.index]
+
+    @property
+    def known_verdict(self) -> Verdict | None:
+        """The verdict, or None if the step has not been checked yet. It never waits."""
+        verdicts = self._checker.verdicts
+        return verdicts[self.index] if self.index < len(verdicts) else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What the rule and the check have to add. Unlike `rewrite.notes`, it waits for both."""
+        verdict = self.verdict
+        finding = [verdict.reason] if verdict in (WRONG, UNCHECKED) else []
+        return [*finding, *self.rewrite.notes, *verdict.notes]
+
+    def __repr__(self) -> str:
+        return f"<Step {self.index} of {self.pass_name}: {self.summary}>"

@@ -1,0 +1,131 @@
+"""A model's way through its passes."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from functools import cached_property
+from html import escape
+
+from explorer.analysis.checker import Checker
+from explorer.analysis.drift import Drift
+from explorer.analysis.placements import Placement, Reasons
+from explorer.analysis.samples import Samples
+from explorer.analysis.scales import ScaleRow, scale_rows, scale_table
+from explorer.analysis.statistics import Statistics, summarise
+from explorer.analysis.table import Table, html_table
+from explorer.analysis.verdict import VERDICTS, WRONG
+from explorer.ir import Graph
+from explorer.rewrite import Cursor, History
+from explorer.tracing.step import Step
+
+_STEP_COLUMNS = ("index", "pass_name", "pattern", "summary")
+
+
+class Trace:
+    """The first graph and the steps that the passes made. Steps are checked on demand, in order.
+
+    A `position` is a number of steps done: 0 is the first graph, and `len(steps)` the result.
+    """
+
+    def __init__(self, history: History, samples: Samples) -> None:
+        self.history = history
+        self.samples = samples
+        self.name = history.first.name
+        self._checker = Checker(history, samples)
+        self._cursor_lock = threading.Lock()
+        steps = (Step(index, self._checker) for index in range(len(history.rewrites)))
+        self.steps = Table(steps, "steps", _STEP_COLUMNS)
+
+    @property
+    def result(self) -> Graph:
+        return self.history.result
+
+    @property
+    def notes(self) -> list[str]:
+        """What limits the checks of the whole trace."""
+        notes = []
+        if self.samples.seeded and self.history.first.inputs:
+            notes.append("No feeds were given, so the inputs are seeded and random.")
+        if missing := self.history.first.missing_weights:
+            notes.append(
+                f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
+                "the others are checked on seeded values."
+            )
+        return notes
+
+    def check(self, upto: int | None = None) -> Trace:
+        """Check every step now, or the first `upto`. An interrupt keeps the verdicts so far."""
+        while (upto is None or self.checked < upto) and self._checker.advance():
+            pass
+        return self
+
+    @property
+    def checked(self) -> int:
+        """How many steps have a verdict."""
+        return len(self._checker.verdicts)
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many of the steps checked so far have each verdict."""
+        counts = Counter(map(str, self._checker.verdicts))
+        return {name: counts[name] for name in VERDICTS}
+
+    def first_wrong(self) -> Step | None:
+        return next((step for step in self.steps if step.verdict == WRONG), None)
+
+    @property
+    def drifts(self) -> list[Drift | None]:
+        """The outputs' drift at the end of each pass, or None where the checks have not got to."""
+        known = list(self._checker.drifts)
+        return [*known, *[None] * (len(self.history.runs) - len(known))]
+
+    @property
+    def drift(self) -> Drift | None:
+        """How far the result's outputs are from the original's. Checks every step."""
+        return next(reversed(self.check().drifts), None)
+
+    @property
+    def scales(self) -> Table[ScaleRow]:
+        return self.scales_at(len(self.steps))
+
+    def scales_at(self, position: int) -> Table[ScaleRow]:
+        return scale_table(self._scale_rows, position)
+
+    @property
+    def placements(self) -> Table[Placement]:
+        return self._reasons.table(self.result, len(self.steps))
+
+    def placements_at(self, position: int) -> Table[Placement]:
+        with self._cursor_lock:
+            return self._reasons.table(self._cursor.seek(position), position)
+
+    def statistics(self, position: int, value_id: int) -> Statistics | None:
+        """A summary of what a value holds on the feeds, or None if it is never computed."""
+        return summarise(self.samples.tensors(position, value_id))
+
+    @cached_property
+    def _cursor(self) -> Cursor:
+        return Cursor(self.history)
+
+    @cached_property
+    def _scale_rows(self) -> list[ScaleRow]:
+        return scale_rows(self.history)
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.history)
+
+    def __repr__(self) -> str:
+        ops = f"{len(self.history.first)} → {len(self.result)} ops"
+        return f"<Trace of {self.name}: {len(self.steps)} steps, {ops}>"
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for run, drift in zip(self.history.runs, self.drifts, strict=True):
+            counts = Counter(map(str, self._checker.verdicts[run.start : run.stop]))
+            verdicts = ", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts[name])
+            rows.append([run.name, run.stop - run.start, verdicts, drift, " ".join(run.notes)])
+        table = html_table(["pass", "steps", "verdicts", "drift of the outputs", ""], rows)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return f"<b>{escape(repr(self)[1:-1])}</b>{table}{notes}"
