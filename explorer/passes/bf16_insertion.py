@@ -7,11 +7,13 @@ from typing import Any
 from explorer.ir import Op
 from explorer.ir.attrs import DType
 from explorer.ir.types import with_dtype
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
 from explorer.passes.onednn_ops import BF16_OPERANDS, DEQUANTIZE, SPECIAL_OPS, data_operands
 from explorer.rewrite import Match, Pass, rule
 
 _ROOTS = [f"onednn_op.{kind}" for kind in BF16_OPERANDS if kind not in SPECIAL_OPS]
+_READ_AS_BOOL = {"scale": ["bias"], "conv2d_transpose_bias": ["fuse_alpha", "fuse_beta"]}
 
 
 @rule(*_ROOTS, paddle_name="CpuBfloat16Pattern")
@@ -24,7 +26,7 @@ def quantize_operand(op: Op, match: Match) -> None:
     layout = op.attrs.get("data_format", "NCHW")
     inputs[index] = quantize(op.operand(index), match, layout=layout)
     match.explain(f"{op.label} runs in bf16, so a quantize converts its operand {index}.")
-    match.update(op, inputs=inputs, attrs=_rebuilt_attrs(op))
+    match.update(op, inputs=inputs, attrs=_rebuilt_attrs(op, match))
 
 
 @rule(*_ROOTS, paddle_name="CpuBfloat16DequantPattern")
@@ -35,13 +37,13 @@ def dequantize_result(op: Op, match: Match) -> None:
     match.require(waiting, "its result is converted already")
     match.explain(f"{op.label} gives bf16, so a dequantize converts its result back to float32.")
     dequantize_for_users(op.output, match)
-    match.update(op, attrs=_rebuilt_attrs(op))
+    match.update(op, attrs=_rebuilt_attrs(op, match))
 
 
 @rule("onednn_op.cast", "onednn_op.cast_", paddle_name="CastBf16Pattern")
 def dequantize_cast(cast: Op, match: Match) -> None:
-    """A bf16 cast to float32 becomes a cast to bfloat16, with a dequantize after it."""
-    require_bf16(cast, match)
+    """A oneDNN cast to float32 becomes a cast to bfloat16, with a dequantize after it."""
+    # Paddle does not ask whether the cast was placed in bf16.
     match.require(cast.attrs["dtype"] == "float32", f"it casts to {cast.attrs['dtype']}")
     match.explain(f"{cast.label} now casts to bfloat16, and a dequantize converts its result back.")
     dequantize_for_users(cast.output, match)
@@ -49,11 +51,15 @@ def dequantize_cast(cast: Op, match: Match) -> None:
     match.update(cast, attrs=attrs, types=[with_dtype(cast.output.type, "bfloat16")])
 
 
-def _rebuilt_attrs(op: Op) -> dict[str, Any]:
+def _rebuilt_attrs(op: Op, match: Match) -> dict[str, Any]:
     # Paddle rebuilds the op from a fixed list of attributes, which leaves out the int8 hints.
     attrs = {key: v for key, v in op.attrs.items() if key not in ("inputs_index", "inputs_scale")}
-    if op.kind == "scale":
-        attrs["bias"] = float(bool(attrs["bias"]))
+    if op.kind == "scale_":
+        note_paddle_fails(match, f"it throws as it rebuilds {op.label}")
+    for key in _READ_AS_BOOL.get(op.kind, ()):
+        if attrs[key] not in (0, 1):
+            match.note(f"Paddle copies {key} through a bool, so {attrs[key]:g} becomes 1.")
+            attrs[key] = 1.0
     return attrs
 
 

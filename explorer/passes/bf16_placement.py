@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from explorer.ir import Op, Value
 from explorer.ir.op import INPUT_OPS, PARAMETER
 from explorer.ir.types import dtypes_of
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.onednn_ops import BF16_OPERANDS, data_operands, data_type
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.facts import Decision
@@ -32,6 +33,8 @@ def place_in_bf16(op: Op, match: Match) -> None:
     for index in _SHAPE_OPERANDS.get(op.kind, ()):
         shape = op.operand(index)
         match.require(_is_known(shape), f"operand {index} is known only at run time", shape.op)
+    if _meets_block_argument(op):
+        note_paddle_fails(match, f"it crashes asking which op makes an operand of {op.label}")
     match.explain(f"{op.label} is on the bf16 list and its data is float32: it is placed in bf16.")
     _decide(op, "bfloat16", "it is on Paddle's bf16 list and its data is float32", match)
 
@@ -39,7 +42,10 @@ def place_in_bf16(op: Op, match: Match) -> None:
 @rule("onednn_op.*", paddle_name="RemoveOrphanedPattern")
 def revert_orphan(op: Op, match: Match) -> None:
     """A lone bf16 op between float32 neighbours would gain less than its conversions cost."""
-    match.require(op.kind in BF16_OPERANDS and data_type(op) == "bfloat16", "it is not in bf16")
+    match.require(
+        op.kind in BF16_OPERANDS and data_type(op) == "bfloat16",
+        f"{op.label} is not placed in bf16",
+    )
     producer = _float32_among(op.operand(index).op for index in data_operands(op))
     user = _float32_among(user for value in op.outputs for user in value.users)
     if producer is None:
@@ -53,6 +59,15 @@ def revert_orphan(op: Op, match: Match) -> None:
 def _float32_among(ops: Iterable[Op | None]) -> Op | None:
     counted = (op for op in ops if op is not None and op.name not in _NEUTRAL_NEIGHBOURS)
     return next((op for op in counted if data_type(op) in (None, "float32")), None)
+
+
+def _meets_block_argument(op: Op) -> bool:
+    """Whether Paddle's search for a float32 producer comes to a loop variable first."""
+    for index in data_operands(op):
+        source = op.operand(index).op
+        if source is None or _float32_among([source]):
+            return source is None
+    return False
 
 
 def _is_known(shape: Value) -> bool:

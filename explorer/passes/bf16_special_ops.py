@@ -6,7 +6,9 @@ from explorer.ir import Op
 from explorer.ir.attrs import DType
 from explorer.ir.op import types_of
 from explorer.ir.types import VectorType, with_dtype
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
+from explorer.passes.onednn_ops import data_type
 from explorer.rewrite import Match, Pass, rule
 
 
@@ -57,6 +59,18 @@ def convert_unpacked_split(split: Op, match: Match) -> None:
             # Paddle means to skip unused parts, and so skips those with several uses too.
             if part.has_one_use:
                 dequantize_for_users(part, match)
+            elif any(map(_stays_float32_vector, part.users)):
+                note_paddle_fails(match, f"it packs {part.label} unconverted, and throws")
+                dequantize_for_users(part, match)
+            elif part.use_count:
+                match.note(f"Paddle gives {part.label} no dequantize, as it has several uses.")
+
+
+def _stays_float32_vector(op: Op) -> bool:
+    """A combine is retyped only along with a bf16 concat that reads it."""
+    if op.name != "builtin.combine":
+        return False
+    return [(user.kind, data_type(user)) for user in op.output.users] != [("concat", "bfloat16")]
 
 
 def _convert_split(split: Op, through: str, match: Match) -> list[Op]:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
-from explorer.ir.attrs import as_float32
 from explorer.ir.op import PARAMETER
 from explorer.rewrite import Match
 
 _CONSTANT_OPS = {PARAMETER, "builtin.constant", "pd_op.full", "pd_op.full_int_array"}
+
+
+def note_paddle_fails(match: Match, cause: str) -> None:
+    """Where Paddle crashes or throws, the rule does the right thing and says so."""
+    match.note(f"Paddle 3.3.1 fails here: {cause}.")
 
 
 def is_persistable(value: Value | None) -> bool:
@@ -31,4 +35,4 @@ def factor_of(scale: Op, match: Match) -> Op:
 
 def copy_of_full(full: Op, value: float, match: Match) -> Value:
     attrs = {name: full.attrs[name] for name in ("shape", "dtype", "place")}
-    return match.build("pd_op.full", value=as_float32(value), **attrs)
+    return match.build("pd_op.full", value=value, **attrs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.linear_scales import describe, read_scale
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.facts import ScaleFact
@@ -40,6 +41,8 @@ def _delete_pair(quantize: Op, dequantize: Op, match: Match) -> Value:
     if uses:
         # Paddle tells only the newest user.
         _tell_user(uses[0].op, dequantize.output, scale.values[0], match)
+    else:
+        note_paddle_fails(match, f"it crashes because nothing reads {dequantize.label}")
     return x
 
 

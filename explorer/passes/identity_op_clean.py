@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from explorer.ir import Op, Value
+from explorer.ir.attrs import as_float32
 from explorer.passes.common import copy_of_full, factor_of
 from explorer.rewrite import Match, Pass, rule
 
@@ -24,7 +25,7 @@ def join_scales(outer: Op, match: Match) -> Value:
     """Two scales in a row are one scale."""
     inner = match.producer(outer.inputs[0], "pd_op.scale")
     second, first = factor_of(outer, match), factor_of(inner, match)
-    factor = first.attrs["value"] * second.attrs["value"]
+    factor = as_float32(first.attrs["value"] * second.attrs["value"])
     bias = _apply(outer, second, _apply(inner, first, np.float32(0)))
     match.explain(
         f"Two scales become one: ×{first.attrs['value']:g} then ×{second.attrs['value']:g} "
@@ -87,7 +88,8 @@ def drop_dropout(dropout: Op, match: Match) -> Value:
 def dropout_to_scale(dropout: Op, match: Match) -> Value:
     """A dropout that did not scale in training multiplies by 1 − rate at inference."""
     rate = _inference_rate(dropout, match)
-    match.require(dropout.attrs["mode"] != "upscale_in_train", "it was scaled in training")
+    mode = dropout.attrs["mode"]
+    match.require(mode != "upscale_in_train", f"its mode, {mode}, does not scale at inference")
     match.explain(f"{dropout.label} (rate {rate:g}) is ×{1 - rate:g} at inference: a scale.")
     return match.build("pd_op.scale", dropout.inputs[0], match.build("full", value=1 - rate))
 

@@ -24,7 +24,9 @@ def read_scale(op: Op, kind: Literal["activation", "weight"], match: Match) -> S
     qmax = op.attrs.get("qmax", 2 ** (bits - 1) - 1)
     if kind == "activation" or axis == -1:
         return Scale(kind, values[:1], None, bits, qmax)
-    return Scale(kind, values, axis, bits, qmax)
+    return Scale(
+        kind, values, axis if axis >= 0 else axis + len(op.operand(0).shape or ()), bits, qmax
+    )
 
 
 def describe(scale: Scale) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
+from explorer.passes.common import note_paddle_fails
 from explorer.rewrite import Match, Pass, rule
 
 
@@ -13,7 +14,7 @@ def fold_transposes(outer: Op, match: Match) -> Value:
     first, second = inner.attrs["perm"], outer.attrs["perm"]
     perm = [first[axis] for axis in second]
     if min(second, default=0) < 0:
-        match.note("Paddle 3.3.1 fails here: it indexes with the negative axis, and throws.")
+        note_paddle_fails(match, f"it indexes with the axis {min(second)}, and throws")
     match.explain(f"Two transposes become one: {first} then {second} is {perm}.")
     return match.build("pd_op.transpose", inner.inputs[0], perm=perm)
 

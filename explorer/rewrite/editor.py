@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from explorer.errors import ExplorerError
 from explorer.ir import Attrs, Block, Graph, Op, OpState, Scale, Type, Use, Value
-from explorer.ir.op import INPUT_OPS, frozen
+from explorer.ir.op import frozen
 from explorer.rewrite.edit import Change, Edit, put
 
 
@@ -106,7 +106,7 @@ class Editor:
             producers = [value.op for value in op.inputs if value is not None and value.op]
             self.erase(op)
             for producer in dict.fromkeys(producers):
-                if producer.is_unused and producer not in queue and producer.name not in INPUT_OPS:
+                if producer.is_unused and producer not in queue:
                     queue.append(producer)
 
     def set_weight(self, name: str, values: ArrayLike) -> None:

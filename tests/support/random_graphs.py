@@ -74,7 +74,8 @@ class _Generator:
     def m_scales(self, x):
         for _ in range(self.pick([1, 1, 2, 3, 4])):
             bias, name = self.pick([0, 0, 0, 0.3, -1.7]), self.in_place("scale")
-            x = self.leak(self.net.scale(x, self.factor(), bias, self.chance(0.6), name))
+            after = self.chance(0.6) or bool(bias and not self.hazards)
+            x = self.leak(self.net.scale(x, self.factor(), bias, after, name))
         return x
 
     def m_casts(self, x):
@@ -137,7 +138,8 @@ class _Generator:
         if self.chance(0.3):
             return product
         bias = 1e-7 if self.hazard(0.1) else self.pick([0, 0, 0, 0.5])
-        return net.scale(product, self.factor(), bias, self.chance(0.7))
+        after = self.chance(0.7) or bool(bias and not self.hazards)
+        return net.scale(product, self.factor(), bias, after)
 
     def m_quantisers(self, x):
         net, options = self.net, {"state": self.chance(0.25), "observer": self.chance(0.2)}
