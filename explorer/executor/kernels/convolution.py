@@ -19,6 +19,7 @@ from explorer.executor.kernels.operands import (
     require,
     require_room,
     spread,
+    trailing,
     window_padding,
 )
 from explorer.executor.registry import kernel
@@ -130,7 +131,7 @@ def convolve_transposed(
     kept = [slice(before, before + n) for (before, _), n in zip(pads, sizes, strict=True)]
     canvas = [max(n, part.stop) for n, part in zip(reach, kept, strict=True)]
     out = _scatter_taps(x, weight, groups, canvas, strides, dilations)
-    return in_format(out[(..., *kept)], data_format)
+    return in_format(out[trailing(kept)], data_format)
 
 
 def _scatter_taps(
@@ -147,10 +148,10 @@ def _scatter_taps(
     out = np.zeros(shape, x.dtype)
     columns = x.reshape(len(x), groups, x.shape[1] // groups, math.prod(x.shape[2:]))
     for tap in np.ndindex(weight.shape[2:]):
-        filters = np.ascontiguousarray(weight[(..., *tap)]).reshape(groups, -1, weight.shape[1])
+        filters = np.ascontiguousarray(weight[trailing(tap)]).reshape(groups, -1, weight.shape[1])
         axes = zip(tap, dilations, strides, x.shape[2:], strict=True)
         where = [slice(i * gap, i * gap + (n - 1) * step + 1, step) for i, gap, step, n in axes]
-        out[(..., *where)] += (filters.mT @ columns).reshape(*shape[:2], *x.shape[2:])
+        out[trailing(where)] += (filters.mT @ columns).reshape(*shape[:2], *x.shape[2:])
     return out
 
 

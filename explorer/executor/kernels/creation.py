@@ -13,7 +13,7 @@ from explorer.executor.registry import Arithmetic, kernel
 from explorer.ir import Array
 
 # What Paddle writes for "the operand's own type".
-UNDEFINED = ("undefined", "Undefined", "UNDEFINED")
+UNDEFINED = "Undefined(ALL_DTYPE)"
 
 
 def constant(values: Any, dtype: str, arithmetic: Arithmetic) -> Array:
@@ -58,9 +58,9 @@ def full_with_tensor(
 
 @kernel("full_like", settings=[1])
 def full_like(
-    x: Array, value: Array, *, dtype: str = "undefined", place: Any = None, arithmetic: Arithmetic
+    x: Array, value: Array, *, dtype: str = UNDEFINED, place: Any = None, arithmetic: Arithmetic
 ) -> Array:
-    target = arithmetic.dtype(x.dtype.name if dtype in UNDEFINED else dtype)
+    target = arithmetic.dtype(x.dtype.name if dtype == UNDEFINED else dtype)
     return _filled(x.shape, value.astype(target))
 
 

@@ -36,12 +36,12 @@ def slice_(
     bounds = zip(axes, ints(starts), ints(ends), strict=True)
     stops = [x.shape[a] if (i, j) == (-1, 0) and a in decrease_axis else j for a, i, j in bounds]
     part = x[_region(x, axes, starts, np.array(stops), [1] * len(axes))]
-    return part.squeeze(tuple(decrease_axis))
+    return np.squeeze(part, tuple(decrease_axis))
 
 
 @kernel("strided_slice")
 def strided_slice(x: Array, starts: Ints, ends: Ints, strides: Ints, *, axes: list[int]) -> Array:
-    return x[_region(x, axes, starts, ends, ints(strides))]
+    return np.asarray(x[_region(x, axes, starts, ends, ints(strides))])
 
 
 @kernel("set_value_with_tensor")
@@ -57,9 +57,7 @@ def set_value_with_tensor(
     none_axes: Sequence[int] = (),
 ) -> Array:
     out = x.copy()
-    bounds = zip(axes, ints(starts), ints(ends), strict=True)
-    stops = [x.shape[a] if (i, j) == (-1, 0) and a in decrease_axes else j for a, i, j in bounds]
-    part = out[_region(x, axes, starts, np.array(stops), ints(steps))]
+    part = out[_region(x, axes, starts, ends, ints(steps))]
     if part.size:
         unsqueezed(part.squeeze(tuple(decrease_axes)), none_axes)[...] = values
     return out
@@ -124,7 +122,7 @@ def take_along_axis(x: Array, index: Array, *, axis: int) -> Array:
 
 
 def _along_axis(index: Array, axis: int) -> tuple[Array, ...]:
-    grid = list(np.indices(index.shape, sparse=True))
+    grid: list[Array] = list(np.indices(index.shape, sparse=True))
     grid[axis] = index
     return tuple(grid)
 

@@ -61,5 +61,6 @@ def dot(x: Array, y: Array) -> Array:
 
 
 @kernel("einsum")
-def einsum(items: list[Array], *, equation: str) -> Array:
-    return np.asarray(np.einsum(equation, *items, optimize=True))
+def einsum(items: list[Array], *, equation: str) -> tuple[Array, list[Array], list[Array]]:
+    """The other two results are caches for the gradient, which programs unpack and never read."""
+    return np.asarray(np.einsum(equation, *items, optimize=True)), [], []

@@ -63,6 +63,11 @@ def along(axis: int, selection: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, selection)
 
 
+def trailing(selections: Iterable[Any]) -> tuple[Any, ...]:
+    """An index that applies `selections` to the last axes."""
+    return (..., *selections)
+
+
 def spread(vector: Array, axis: int, rank: int) -> Array:
     """`vector` shaped to broadcast along `axis`."""
     return vector.reshape(-1, *[1] * (rank - axis - 1))
@@ -94,7 +99,7 @@ def padded(x: Array, pads: Sequence[tuple[int, int]], value: Any = 0) -> Array:
     shape = (*x.shape[:lead], *(size + sum(pair) for size, pair in sizes))
     require_room(shape, x.dtype)
     out = np.full(shape, value, x.dtype)
-    out[(..., *(slice(before, before + size) for size, (before, _) in sizes))] = x
+    out[trailing(slice(before, before + size) for size, (before, _) in sizes)] = x
     return out
 
 

@@ -62,11 +62,11 @@ def sum_(
     x: Array,
     axes: Ints | None = None,
     *,
-    dtype: str = "undefined",
+    dtype: str = UNDEFINED,
     keepdim: bool = False,
     arithmetic: Arithmetic,
 ) -> Array:
-    if dtype in UNDEFINED:
+    if dtype == UNDEFINED:
         dtype = "int64" if x.dtype.name in ("bool", "int32") else x.dtype.name
     target = arithmetic.dtype(dtype)
     running = np.float32 if is_float(target) and target.itemsize < 4 else target
@@ -104,7 +104,7 @@ def _position_of(function: Callable[..., Any]) -> Callable[..., Array]:
     ) -> Array:
         chosen = None if flatten or x.ndim == 0 else integer(axis)
         found = np.asarray(function(x, chosen, keepdims=keepdims))
-        return found.astype("int64" if dtype in UNDEFINED else dtype)
+        return found.astype("int64" if dtype == UNDEFINED else dtype)
 
     return apply
 

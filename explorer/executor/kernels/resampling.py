@@ -14,7 +14,7 @@ from explorer.executor.kernels.operands import (
     require_room,
     spread,
 )
-from explorer.executor.registry import kernel, one_of
+from explorer.executor.registry import kernel, one_of, refuse_unless
 from explorer.ir import Array
 
 _CUBIC_SHARPNESS = -0.75
@@ -22,8 +22,10 @@ _CUBIC_SHARPNESS = -0.75
 
 def _step(size: int, count: int, factor: float, align_corners: bool) -> np.float32:
     """How far apart the output's samples lie in the input. Float32 decides ties, as in Paddle."""
+    if count == 1:
+        return np.float32(0)
     if align_corners:
-        return np.float32((size - 1) / (count - 1) if count > 1 else 0)
+        return np.float32((size - 1) / (count - 1))
     return np.float32(1 / factor if factor > 0 else size / count)
 
 
@@ -96,3 +98,35 @@ def interpolate(
             step = _step(old[i], sizes[i], factors[i], align_corners)
             x = _resize_axis(x, i + 2, sizes[i], step, interp_method, align_corners, align_mode)
     return in_format(x, data_format)
+
+
+def _grid_position(unit: Array, size: int, padding_mode: str, align_corners: bool) -> Array:
+    position = (unit + 1) * (size - 1) / 2 if align_corners else (unit + 1) * size / 2 - 0.5
+    return np.asarray(position.clip(0, size - 1) if padding_mode == "border" else position)
+
+
+@kernel("grid_sample")
+def grid_sample(
+    x: Array,
+    grid: Array,
+    *,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = True,
+) -> Array:
+    one_of("mode", mode, "bilinear")
+    one_of("padding_mode", padding_mode, "zeros", "border")
+    refuse_unless(x.ndim == 4, "grid_sample in three dimensions")
+    batch, channels, height, width = x.shape
+    require_room((*grid.shape[:3], channels), x.dtype)
+    across = _grid_position(grid[..., 0], width, padding_mode, align_corners)
+    down = _grid_position(grid[..., 1], height, padding_mode, align_corners)
+    samples = np.arange(batch)[:, None, None]
+    out = np.zeros((*grid.shape[:3], channels), x.dtype)
+    for below, beside in np.ndindex(2, 2):
+        row, column = np.floor(down) + below, np.floor(across) + beside
+        inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        weight = (1 - np.abs(down - row)) * (1 - np.abs(across - column)) * inside
+        rows, columns = (np.where(inside, index, 0).astype(np.intp) for index in (row, column))
+        out += x[samples, :, rows, columns] * weight[..., None]
+    return np.moveaxis(out, -1, 1)

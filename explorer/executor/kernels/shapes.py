@@ -214,3 +214,9 @@ def pixel_unshuffle(x: Array, *, downscale_factor: int = 1, data_format: str = "
     n, c, h, w = x.shape
     tiles = x.reshape(n, c, h // k, k, w // k, k).transpose(0, 1, 3, 5, 2, 4)
     return in_format(tiles.reshape(n, -1, h // k, w // k), data_format)
+
+
+@kernel("broadcast_tensors")
+def broadcast_tensors(items: list[Array]) -> list[Array]:
+    shape = np.broadcast_shapes(*(item.shape for item in items))
+    return [_expanded(item, shape) for item in items]

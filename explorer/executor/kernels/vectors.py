@@ -1,8 +1,11 @@
-"""The builtin ops that pack tensors into a vector and take them out again."""
+"""Lists of tensors: the builtin vector ops, and the tensor arrays that loops fill."""
 
 from __future__ import annotations
 
-from explorer.executor.registry import kernel
+import numpy as np
+
+from explorer.executor.kernels.operands import integer
+from explorer.executor.registry import kernel, refuse_unless
 from explorer.ir import Array
 
 
@@ -19,3 +22,30 @@ def unpack(items: list[Array]) -> tuple[Array, ...]:
 @kernel("builtin.slice")
 def pick(items: list[Array], *, index: int) -> Array:
     return items[index]
+
+
+@kernel("create_array")
+def create_array(*, dtype: str) -> list[Array]:
+    return []
+
+
+@kernel("array_write")
+def array_write(items: list[Array], x: Array, index: Array) -> list[Array]:
+    at = integer(index)
+    refuse_unless(0 <= at <= len(items), "writing beyond the end of a tensor array")
+    return [*items[:at], x, *items[at + 1 :]]
+
+
+@kernel("array_read")
+def array_read(items: list[Array], index: Array) -> Array:
+    return items[integer(index)]
+
+
+@kernel("array_length")
+def array_length(items: list[Array]) -> Array:
+    return np.array([len(items)], np.int64)
+
+
+@kernel("array_to_tensor")
+def array_to_tensor(items: list[Array], *, axis: int = 0, use_stack: bool = False) -> Array:
+    return np.stack(items, axis) if use_stack else np.concatenate(items, axis)
