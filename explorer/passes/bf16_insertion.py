@@ -7,6 +7,7 @@ from typing import Any
 from explorer.ir import Op
 from explorer.ir.attrs import DType
 from explorer.ir.types import with_dtype
+from explorer.passes.bf16_neighbours import crashes_paddle
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
 from explorer.passes.onednn_ops import BF16_OPERANDS, DEQUANTIZE, SPECIAL_OPS, data_operands
@@ -22,6 +23,9 @@ def quantize_operand(op: Op, match: Match) -> None:
     require_bf16(op, match)
     waiting = [index for index in data_operands(op) if not is_quantized(op.operand(index))]
     match.require(waiting, "its operands are converted already")
+    # Paddle passes over loop variables, where its placement has survived them.
+    waiting = [index for index in waiting if op.operand(index).op or crashes_paddle(op)]
+    match.require(waiting, "Paddle converts no operand that is a loop variable")
     index, inputs = waiting[0], list(op.inputs)
     layout = op.attrs.get("data_format", "NCHW")
     inputs[index] = quantize(op.operand(index), match, layout=layout)

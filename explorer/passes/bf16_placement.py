@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from explorer.ir import Op, Value
-from explorer.ir.op import INPUT_OPS, PARAMETER
 from explorer.ir.types import dtypes_of
+from explorer.passes.bf16_neighbours import crashes_paddle, float32_among
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.onednn_ops import BF16_OPERANDS, data_operands, data_type
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.facts import Decision
 
-_NEUTRAL_NEIGHBOURS = {*INPUT_OPS, PARAMETER, "pd_op.fetch", "pd_op.assign"}
 _SHAPE_OPERANDS = {"reshape": (1,), "reshape_": (1,), "slice": (1, 2)}
 
 
@@ -32,9 +29,9 @@ def place_in_bf16(op: Op, match: Match) -> None:
         match.require(dtype is None, f"operand {index} is {dtype}, not float32", value.op)
     for index in _SHAPE_OPERANDS.get(op.kind, ()):
         shape = op.operand(index)
-        match.require(_is_known(shape), f"operand {index} is known only at run time", shape.op)
-    if _meets_block_argument(op):
-        note_paddle_fails(match, f"it crashes asking which op makes an operand of {op.label}")
+        match.require(_is_known(shape), _why_unknown(shape, index), shape.op)
+    if crashes_paddle(op):
+        note_paddle_fails(match, f"it crashes because {op.label} reads a loop variable")
     match.explain(f"{op.label} is on the bf16 list and its data is float32: it is placed in bf16.")
     _decide(op, "bfloat16", "it is on Paddle's bf16 list and its data is float32", match)
 
@@ -46,28 +43,14 @@ def revert_orphan(op: Op, match: Match) -> None:
         op.kind in BF16_OPERANDS and data_type(op) == "bfloat16",
         f"{op.label} is not placed in bf16",
     )
-    producer = _float32_among(op.operand(index).op for index in data_operands(op))
-    user = _float32_among(user for value in op.outputs for user in value.users)
+    producer = float32_among(op.operand(index).op for index in data_operands(op))
+    user = float32_among(user for value in op.outputs for user in value.users)
     if producer is None:
         match.refuse("no op before it runs in float32")
     match.require(user or op.is_unused, "no op after it runs in float32")
     reason = f"it is an orphan between {producer.label} and {user.label if user else 'the end'}"
     match.explain(f"{op.label} goes back to float32: {reason}, which run in float32.")
     _decide(op, "float32", reason, match)
-
-
-def _float32_among(ops: Iterable[Op | None]) -> Op | None:
-    counted = (op for op in ops if op is not None and op.name not in _NEUTRAL_NEIGHBOURS)
-    return next((op for op in counted if data_type(op) in (None, "float32")), None)
-
-
-def _meets_block_argument(op: Op) -> bool:
-    """Whether Paddle's search for a float32 producer comes to a loop variable first."""
-    for index in data_operands(op):
-        source = op.operand(index).op
-        if source is None or _float32_among([source]):
-            return source is None
-    return False
 
 
 def _is_known(shape: Value) -> bool:
@@ -84,6 +67,12 @@ def _is_known(shape: Value) -> bool:
             parts = source.operand(0).op
             return parts is not None and any(_is_known(part) for part in parts.inputs if part)
     return False
+
+
+def _why_unknown(shape: Value, index: int) -> str:
+    if shape.op is not None and shape.op.name == "pd_op.full_int_array":
+        return f"Paddle takes the constant -1 in operand {index} for an unknown size"
+    return f"operand {index} is known only at run time"
 
 
 def _decide(op: Op, precision: str, reason: str, match: Match) -> None:

@@ -50,6 +50,7 @@ def quantize_into_conv(quantize: Op, match: Match) -> None:
         name="onednn_op.fused_conv2d",
         inputs=[quantize.operand(0), conv.operand(1), None, None],
         attrs={**conv.attrs, **FUSED_CONVOLUTION},
+        types=[with_dtype(conv.output.type, "bfloat16")],
     )
     match.erase(quantize)
 
@@ -58,7 +59,8 @@ def quantize_into_conv(quantize: Op, match: Match) -> None:
 def quantize_into_fused_conv(quantize: Op, match: Match) -> None:
     """A convolution that is fused already converts its own input."""
     conv = _convolution_after(quantize, "onednn_op.fused_conv2d", match)
-    match.update(conv, inputs=[quantize.operand(0), *conv.inputs[1:]])
+    types = [with_dtype(conv.output.type, "bfloat16")]
+    match.update(conv, inputs=[quantize.operand(0), *conv.inputs[1:]], types=types)
     match.erase(quantize)
 
 

@@ -105,9 +105,11 @@ def compare_dumps(graph, passes, expected, failure=None):
     return Parity(len(expected), [], failure, history)
 
 
+def notes_failure(history, run):
+    steps = history.rewrites[run.start : run.stop]
+    return any(note.startswith("Paddle 3.3.1 fails") for step in steps for note in step.notes)
+
+
 def foresees_failure(parity):
     """Whether a step says that Paddle fails, in the pass where it did."""
-    run = parity.history.runs[parity.compared]
-    steps = parity.history.rewrites[run.start : run.stop]
-    notes = [*run.notes, *(note for step in steps for note in step.notes)]
-    return any("Paddle 3.3.1 fails" in note for note in notes)
+    return notes_failure(parity.history, parity.history.runs[parity.compared])

@@ -1,0 +1,36 @@
+"""Parity without Paddle, against the digests that `record.py` took from it."""
+
+import json
+
+import pytest
+
+from explorer.passes import PASSES, choose_passes
+from explorer.rewrite import History, run_pass
+from tests.parity.subjects import CORPUS, RECORDED, SUBJECTS
+from tests.support.parity import digest, has_kinds, notes_failure
+
+RECORDS = json.loads(RECORDED.read_text())
+
+
+@pytest.mark.parametrize(
+    "name", [*SUBJECTS, *(pytest.param(name, marks=pytest.mark.corpus) for name in CORPUS)]
+)
+def test_each_pass_gives_the_graph_that_paddle_gave(name):
+    make, passes = (SUBJECTS | CORPUS)[name]
+    graph, (start, *expected) = make(), RECORDS[name]
+    assert digest(graph, has_kinds(graph)) == start, "the input changed: record it again"
+    history = History(graph)
+    for index, pass_ in enumerate(choose_passes(passes)):
+        run = run_pass(history, pass_)
+        if index < len(expected):
+            assert digest(history.result, has_kinds(graph)) == expected[index], pass_.name
+        if index <= len(expected):
+            assert notes_failure(history, run) == (index == len(expected)), pass_.name
+    assert not [rewrite.failure for rewrite in history.rewrites if rewrite.failure]
+
+
+def test_every_pass_changes_many_of_the_recorded_graphs():
+    whole = [row for name, row in RECORDS.items() if name in SUBJECTS and not SUBJECTS[name][1]]
+    for index, name in enumerate(PASSES):
+        changed = [row for row in whole if len(set(row[index : index + 2])) == 2]
+        assert len(changed) >= 5, name

@@ -1,0 +1,236 @@
+"""Every refusal of every built-in rule, with its reason."""
+
+import ast
+import traceback
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import explorer.passes
+from explorer.passes import PASSES
+from explorer.rewrite import Match
+from explorer.rewrite.driver import attempt
+from explorer.rewrite.match import Refused
+from tests.passes.graphs import dq, placed, q
+from tests.support.parity_cases import program, relu
+
+RULES = {rule.name: rule for pass_ in PASSES.values() for rule in pass_.rules}
+FOLDER = Path(explorer.passes.__file__).parent
+
+
+def f32(value, **attrs):
+    return placed(value, "float32", **attrs)
+
+
+def product(net, x):
+    return net.op("matmul", x, net.parameter(4, 4))
+
+
+def also_read(net, x):
+    net.op("sin", x)
+    return x
+
+
+def split(net, x):
+    part, _ = net.split(x, [1, 3])
+    placed(part.op.operand(0))
+    return part
+
+
+def unloaded(net):
+    scale = net.weight("lost", [1.0])
+    del net.graph.weights[scale.parameter_name]
+    return scale
+
+
+def weight_dequantiser(net, x):
+    return net.linear_quantiser("dequantize_linear", x, net.constant([1.0]))
+
+
+def loop_add(net, x):
+    return net.loop(x, lambda v: placed(net.op("add", q(net, net.op("sin", v)), v)))
+
+
+def conv(net, x, **attrs):
+    return placed(net.conv(x), force_fp32_output=False, **attrs)
+
+
+# Each rule is tried at the last op that it applies to.
+REFUSALS = {
+    "drop_unit_scale": {
+        "it multiplies by 2.5, not by 1": lambda n, x: n.scale(x, 2.5),
+        "it adds 0.5, not 0": lambda n, x: n.scale(x, 1, 0.5),
+        "its operand comes from parameter #1, not from a full": lambda n, x: n.scale(
+            x, n.parameter(1)
+        ),
+        "the result of full #1 is also read by sin #2": lambda n, x: n.scale(
+            x, also_read(n, n.full(1))
+        ),
+    },
+    "join_scales": {
+        "its operand comes from data #0, not from a scale": lambda n, x: n.scale(x, 2),
+        "the result of scale #2 is also read by sin #3": lambda n, x: n.scale(
+            also_read(n, n.scale(x, 2)), 3
+        ),
+    },
+    "drop_same_cast": {"it turns float32 into int8": lambda n, x: n.cast(x, "int8")},
+    "drop_single_concat": {
+        "it joins 2 tensors, not one": lambda n, x: n.concat([x, x]),
+        "its operand comes from data #0, not from a combine": lambda n, x: n.op("concat", x),
+    },
+    "join_casts": {
+        "its operand comes from data #0, not from a cast": lambda n, x: n.cast(x, "int8"),
+        "the cast to int32 may lose values": lambda n, x: n.cast(x, "int32", "float32"),
+    },
+    "drop_dropout": {
+        "its mode, downgrade_in_infer, scales at inference": lambda n, x: n.dropout(
+            x, mode="downgrade_in_infer"
+        ),
+        "it is in training mode": lambda n, x: n.dropout(x, is_test=False),
+        "it has a seed tensor": lambda n, x: n.dropout(x, seed=n.full(1, "int32")),
+        "its rate is not an operand": lambda n, x: n.op("dropout", x, None, p=0.5),
+        "its operand comes from data #0, not from a full": lambda n, x: n.dropout(x, x),
+    },
+    "dropout_to_scale": {
+        "its mode, upscale_in_train, does not scale at inference": lambda n, x: n.dropout(x),
+    },
+    "scale_the_weight": {
+        "its operand comes from data #0, not from a matmul": lambda n, x: n.scale(x, 2),
+        "the second operand of matmul #1 is not a weight": lambda n, x: n.scale(
+            n.op("matmul", x, x), 2
+        ),
+        "it also adds 0.5, which cannot move onto a weight": lambda n, x: n.scale(
+            product(n, x), 2, 0.5
+        ),
+    },
+    "fold_transposes": {
+        "its operand comes from data #0, not from a transpose": lambda n, x: n.transpose(
+            x, [0, 1, 3, 2]
+        ),
+    },
+    "drop_identity_transpose": {
+        "its permutation, [0, 1, 3, 2], is not the identity": lambda n, x: n.transpose(
+            x, [0, 1, 3, 2]
+        ),
+    },
+    "delete_pair_with_state": {
+        "its operand comes from data #0, not from a quantize_linear": weight_dequantiser,
+        "the pair has no accumulator and state operands": lambda n, x: n.fake_quantise(x),
+    },
+    "delete_pair": {
+        "its operand comes from data #0, not from a quantize_linear": weight_dequantiser,
+        "the pair has accumulator and state operands": lambda n, x: n.fake_quantise(x, state=True),
+        "the scale of quantize_linear #2 is not a parameter": lambda n, x: n.fake_quantise(x, x),
+        "the scale of quantize_linear #3 is float64, not float16 or float32": (
+            lambda n, x: n.fake_quantise(x, n.constant(np.ones(1)))
+        ),
+        "the scale of quantize_linear #3 is empty": lambda n, x: n.fake_quantise(x, n.parameter(0)),
+        "the weight lost was not loaded": lambda n, x: n.fake_quantise(x, unloaded(n)),
+    },
+    "delete_weight_dequantiser": {
+        "x is not a weight": weight_dequantiser,
+        "it has accumulator and state operands": lambda n, x: n.quantised_weight(4, state=True),
+    },
+    "place_on_onednn": {
+        "oneDNN has no kernel for sin": lambda n, x: n.op("sin", x),
+        "oneDNN's cast takes no int64": lambda n, x: n.cast(x, "int64", "float32"),
+    },
+    "place_in_bf16": {
+        "tanh is not on Paddle's bf16 list": lambda n, x: f32(n.op("tanh", x)),
+        "it is already int8": lambda n, x: placed(relu(n, x), "int8"),
+        "it is marked for int8": lambda n, x: f32(n.pool(x), use_quantizer=True),
+        "Paddle skips a scale that adds its bias last": lambda n, x: f32(n.scale(x, 2)),
+        "operand 1 is int64, not float32": lambda n, x: f32(n.op("add", x, n.cast(x, "int64"))),
+        "operand 1 is known only at run time": lambda n, x: f32(
+            n.reshape(x, [128], n.input("shape", [1], "int64"))
+        ),
+        "Paddle takes the constant -1 in operand 2 for an unknown size": lambda n, x: f32(
+            n.slice(x, 1, 0, 3, bounds=(n.ints(0), n.ints(-1)))
+        ),
+    },
+    "revert_orphan": {
+        "relu #1 is not placed in bf16": lambda n, x: f32(relu(n, x)),
+        "no op before it runs in float32": lambda n, x: placed(relu(n, x)),
+        "no op after it runs in float32": lambda n, x: placed(relu(n, n.op("sin", x))),
+    },
+    "quantize_operand": {
+        "relu #1 is not placed in bf16": lambda n, x: f32(relu(n, x)),
+        "its operands are converted already": lambda n, x: placed(relu(n, q(n, x))),
+        "Paddle converts no operand that is a loop variable": loop_add,
+    },
+    "dequantize_result": {
+        "its result is converted already": lambda n, x: dq(n, placed(relu(n, x))),
+    },
+    "dequantize_cast": {"it casts to int8": lambda n, x: placed(n.cast(x, "int8"))},
+    "declare_bf16": {"its types say bf16 already": q},
+    "convert_cast": {
+        "its operand is converted already": lambda n, x: placed(n.cast(q(n, x), "float32")),
+        "it casts to int8": lambda n, x: placed(n.cast(x, "int8")),
+    },
+    "convert_concat": {
+        "its operand comes from data #0, not from a combine": lambda n, x: placed(
+            n.op("concat", x)
+        ),
+        "its operands are converted already": lambda n, x: placed(n.concat([x, q(n, x)])),
+    },
+    "convert_sliced_split": {"its parts are not all taken by builtin.slice": split},
+    "convert_unpacked_split": {"its operand is converted already": lambda n, x: split(n, q(n, x))},
+    "cancel_pair": {
+        "its result goes to fetch #2, not to a quantize": dq,
+        "its result has 2 uses, not one": lambda n, x: also_read(n, dq(n, x)),
+        "quantize #2 scales or shifts": lambda n, x: q(n, dq(n, x), 2.0),
+    },
+    "cancel_for_several_users": {
+        "its result does not have several uses": dq,
+        "none of its 2 users is a quantize": lambda n, x: also_read(n, dq(n, x)),
+    },
+    "quantize_into_conv": {
+        "it follows a dequantize": lambda n, x: conv(n, q(n, dq(n, x))),
+        "its result goes to fetch #2, not to a conv2d": q,
+        "it is not the input of conv2d #2": lambda n, x: placed(n.conv(x, q(n, x))),
+    },
+    "quantize_into_fused_conv": {"its result goes to fetch #2, not to a fused_conv2d": q},
+    "force_float32_output": {
+        "relu #1 cannot be told to give float32": lambda n, x: dq(n, placed(relu(n, x))),
+        "the result of conv2d #2 is also read by sin #3": lambda n, x: dq(
+            n, also_read(n, conv(n, x))
+        ),
+        "conv2d #2 adds a residual": lambda n, x: dq(n, conv(n, x, fuse_residual_connection=True)),
+    },
+    "conversions_into_cast": {
+        "it has no conversion of its own beside it": lambda n, x: placed(n.cast(x, "int8")),
+    },
+}
+ROWS = [(name, reason) for name, cases in REFUSALS.items() for reason in cases]
+
+
+def refusal(name, reason):
+    rule, graph = RULES[name], program(REFUSALS[name][reason])
+    *_, root = (op for op in graph if rule.applies_to(op.name) and op.kind != "fetch")
+    before = str(graph)
+    with pytest.raises(Refused) as caught:
+        attempt(rule, Match(graph, root))
+    assert str(graph) == before
+    return caught.value
+
+
+@pytest.mark.parametrize(("name", "reason"), ROWS)
+def test_reason(name, reason):
+    assert refusal(name, reason).reason == reason
+
+
+def test_no_refusal_is_left_out():
+    refusing = {
+        f"match.{name}" for name in ("require", "refuse", "producer", "only_user", "weight")
+    }
+    written = {
+        (path.name, node.lineno)
+        for path in FOLDER.glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in refusing
+    }
+    frames = (f for row in ROWS for f in traceback.extract_tb(refusal(*row).__traceback__))
+    assert written
+    assert written - {(Path(frame.filename).name, frame.lineno) for frame in frames} == set()
+    assert set(REFUSALS) == set(RULES)
