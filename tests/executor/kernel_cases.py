@@ -93,6 +93,10 @@ ELEMENTWISE = [
     P.masked_fill(x, b, -3.5)
     P.lerp(x, y, 0.3)
     s + s
+    P.trunc(x)
+    P.isclose(x, y, 0.5, 0.5)
+    long * 0.5
+    long / 2
     """),
 ]
 
@@ -132,6 +136,8 @@ CREATION = [
     P.shape(x)
     C.shape(x)
     P.numel(x)
+    F.sequence_mask(rows, 4)
+    F.sequence_mask(ids, dtype='float32')
     C.share_data_(x + 1)
     overwritten(m + 1, pos)
     """),
@@ -157,6 +163,7 @@ SHAPES = [
     P.stack([x, y], -1)
     P.expand_as(v, x)
     P.repeat_interleave(m, 2, -1)
+    P.repeat_interleave(m, rows, 0)
     P.meshgrid(v, zoom)
     F.pad(m, [1, 0, 2, 1], value=0.5)
     F.pad(vol, [1, 0, 0, 2, 1, 0], 'reflect', data_format='NDHWC')
@@ -198,6 +205,7 @@ REDUCTIONS = [
     *each("P.argm@", "ax(x, 1, True, 'int32')|in(x, -2)|ax(x, keepdim=True)"),
     *each("C.cumsum(x, 1, False, @)", "True, False|False, True|True, True"),
     *each("P.linalg.vector_norm(x, @)", "2, 1|1, -1, True|float('inf'), 0|0, 1|3"),
+    *each("P.@", "cumprod(x, 1)|var(x, 1)|std(x)|mean(i)"),
     *each("P.topk(@)", "x, 2|x, 2, 1, False|v, k"),
     *each("P.@", "argsort(x, 1)|sort(x, descending=True)|argsort(i // 4, -1, True, True)"),
 ]
@@ -207,6 +215,7 @@ LINEAR = [
     *each("P.matmul(@)", "img[..., :4], t[:1]|i, i, True|t, m"),
     *lines("""
     P.bmm(x, t)
+    F.scaled_dot_product_attention(two, two, two, is_causal=True, training=False)
     P.dot(m, pos)
     P.addmm(v, m, wm, 0.5, 2.0)
     P.einsum('bij,bjk->ki', x, t)

@@ -150,6 +150,13 @@ def one_hot(x: Array, classes: Array, *, arithmetic: Arithmetic) -> Array:
     return np.asarray(x[..., None] == np.arange(count)).astype(dtype)
 
 
+@kernel("sequence_mask", settings=[1])
+def sequence_mask(lengths: Array, limit: Array, *, out_dtype: str, arithmetic: Arithmetic) -> Array:
+    count = integer(limit) if integer(limit) >= 0 else int(lengths.max())
+    require_room((*lengths.shape, count), np.dtype(np.int64))
+    return np.asarray(np.arange(count) < lengths[..., None]).astype(arithmetic.dtype(out_dtype))
+
+
 @kernel("shape")
 def shape32(x: Array) -> Array:
     return np.array(x.shape, np.int32)

@@ -160,6 +160,16 @@ def round_(x: Array, *, decimals: int = 0) -> Array:
     return np.asarray(np.round(x, decimals))
 
 
+@kernel("trunc")
+def trunc(x: Array) -> Array:
+    return x if _is_integer(x) else np.asarray(np.trunc(x))
+
+
+@kernel("isclose", settings=[2, 3])
+def isclose(x: Array, y: Array, rtol: Array, atol: Array, *, equal_nan: bool = False) -> Array:
+    return np.asarray(np.isclose(x, y, rtol.item(), atol.item(), equal_nan))
+
+
 @kernel("add_n")
 def add_n(items: list[Array]) -> Array:
     return np.asarray(reduce(np.add, items))

@@ -36,7 +36,7 @@ def slice_(
     bounds = zip(axes, ints(starts), ints(ends), strict=True)
     stops = [x.shape[a] if (i, j) == (-1, 0) and a in decrease_axis else j for a, i, j in bounds]
     part = x[_region(x, axes, starts, np.array(stops), [1] * len(axes))]
-    return np.squeeze(part, tuple(decrease_axis))
+    return np.asarray(part.squeeze(tuple(decrease_axis)))
 
 
 @kernel("strided_slice")

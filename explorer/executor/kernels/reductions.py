@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.executor.kernels.creation import UNDEFINED
 from explorer.executor.kernels.operands import Ints, along, axis_of, integer, ints, require
-from explorer.executor.registry import Arithmetic, kernel
+from explorer.executor.registry import Arithmetic, kernel, one_of
 from explorer.ir import Array
 from explorer.ir.types import is_float
 
@@ -126,6 +126,13 @@ def cumsum(
         totals = np.roll(totals, 1, chosen)
         totals[along(chosen, slice(1))] = 0
     return np.asarray(totals[direction].reshape(shape))
+
+
+@kernel("cumprod")
+def cumprod(x: Array, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Array:
+    one_of("exclusive", exclusive, False)
+    one_of("reverse", reverse, False)
+    return x.cumprod(dim, x.dtype).reshape(x.shape)
 
 
 @kernel("argsort")

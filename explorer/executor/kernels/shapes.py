@@ -136,6 +136,15 @@ def repeat_interleave(x: Array, *, repeats: int, axis: int, output_size: int = -
     return np.repeat(x, repeats, axis)
 
 
+@kernel("repeat_interleave_with_tensor_index")
+def repeat_each(x: Array, repeats: Array, *, axis: int, output_size: int = -1) -> Array:
+    total = sum(ints(repeats))
+    require_room((x.size // max(x.shape[axis], 1), total), x.dtype)
+    require(repeats.size == x.shape[axis], "there must be one count for each entry")
+    require(output_size in (-1, total), "output_size is not the result's size")
+    return np.repeat(x, repeats, axis)
+
+
 @kernel("meshgrid")
 def meshgrid(items: list[Array]) -> list[Array]:
     require_room([item.size for item in items], items[0].dtype)
