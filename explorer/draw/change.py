@@ -53,13 +53,6 @@ def change_scenes(
     return ChangeScenes(before, after, sum(id_ not in ids for id_ in wanted))
 
 
-def surroundings(graph: Graph, centres: Sequence[int]) -> Scene:
-    """The ops `centres` and their neighbours, where there is no step to draw."""
-    ids = dict.fromkeys(centres[:_MAX_TOUCHED])
-    _add_neighbours(ids, graph, centres, 2 * _MAX_NEIGHBOURS)
-    return capture(graph, ids)
-
-
 def _reweighted(graph: Graph, rewrite: Rewrite, effect: Effect) -> set[int]:
     """The parameters whose values the step replaced."""
     names = {name for name, (old, _) in rewrite.edit.weights.items() if old is not None}

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from explorer.draw.change import change_scenes
 from explorer.draw.layout import LINE_CHAR, lay_out, lay_out_pair
-from explorer.draw.scene import Scene, capture, is_foldable
+from explorer.draw.scene import capture, is_foldable
 from explorer.draw.svg import scene_markup
 from explorer.draw.wording import clipped
 from explorer.errors import ExplorerError
@@ -61,19 +61,15 @@ def step_svg(
 
 def graph_svg(graph: Graph) -> str:
     """The whole of a small graph, with its parameters and constants folded into their users."""
-    scene = graph_scene(graph)
-    layout = lay_out(scene)
-    return _document(layout.width, layout.height, graph.name, scene_markup(scene, layout))
-
-
-def graph_scene(graph: Graph) -> Scene:
     ids = {op.id for op in graph if not is_foldable(op)}
     if len(ids) > MAX_GRAPH_NODES:
         raise ExplorerError(
             f"{graph.name} has {len(ids):,} ops to draw, and one picture takes at most "
             f"{MAX_GRAPH_NODES}. Step through it with explorer.explore(), or print it as text."
         )
-    return capture(graph, ids)
+    scene = capture(graph, ids)
+    layout = lay_out(scene)
+    return _document(layout.width, layout.height, graph.name, scene_markup(scene, layout))
 
 
 def _document(width: float, height: float, title: str, body: str) -> str:

@@ -1,0 +1,50 @@
+"""Checks a trace in the background, and gives way while the user is stepping."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from explorer.tracing import Trace
+from explorer.widget.answers import describe
+
+# Checks hold the GIL for much of their time, which would slow every answer.
+_QUIET_SECONDS = 0.15
+
+
+class BackgroundCheck:
+    def __init__(self, trace: Trace) -> None:
+        self.finished = False
+        self.failure: str | None = None
+        self._trace = trace
+        self._resume_at = 0.0
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="explorer-check", daemon=True)
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        """Only the first call has an effect."""
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def give_way(self) -> None:
+        self._resume_at = time.monotonic() + _QUIET_SECONDS
+
+    def stop(self) -> None:
+        """The thread ends once the step that it is checking has its verdict."""
+        self._stopped.set()
+
+    def _run(self) -> None:
+        try:
+            while not self.finished and not self._stopped.is_set():
+                if (pause := self._resume_at - time.monotonic()) > 0:
+                    self._stopped.wait(pause)
+                    continue
+                count = self._trace.checked
+                self.finished = self._trace.check(upto=count + 1).checked == count
+        except Exception as error:
+            self.failure = f"The checks stopped at step {self._trace.checked}. {describe(error)}"
+            self.finished = True

@@ -1,0 +1,58 @@
+"""Presents one op: its attributes, its values and the steps that touched it."""
+
+from __future__ import annotations
+
+from explorer.draw.wording import clipped, scale_text, type_text
+from explorer.ir import BOOKKEEPING, Graph, Op, Value
+from explorer.ir.attrs import format_attr
+from explorer.widget.session import Json, Session
+
+_MAX_ATTR_LENGTH = 400
+
+
+def op_details(session: Session, op: int, position: int) -> Json:
+    """An op that is not in the graph at `position` is shown as it last was, or will first be."""
+    events = session.events.get(op, [])
+    rewrites = session.trace.history.rewrites
+    if events and events[0].what == "made":
+        position = max(position, events[0].step + 1)
+    if events and events[-1].what == "removed":
+        position = min(position, events[-1].step)
+    graph = session.graph_at(position)
+    return {
+        **_describe(graph.ops_by_id[op], graph),
+        "position": session.cursor.position,
+        "events": [
+            {"step": step, "what": what, "pass": rewrites[step].pass_name} for step, what in events
+        ],
+    }
+
+
+def statistics(session: Session, position: int, value: int) -> Json:
+    """Asked for apart from the rest, since it may have to run the model."""
+    return {"statistics": session.trace.statistics(position, value)}
+
+
+def _describe(op: Op, graph: Graph) -> Json:
+    return {
+        "label": op.label,
+        "name": op.name,
+        "layer": op.layer,
+        "attrs": [
+            (name, clipped(format_attr(value), _MAX_ATTR_LENGTH))
+            for name, value in sorted(op.attrs.items())
+            if name not in BOOKKEEPING
+        ],
+        "inputs": [_value(value, graph) for value in op.inputs if value is not None],
+        "outputs": [_value(value, graph) for value in op.outputs if value.type is not None],
+    }
+
+
+def _value(value: Value, graph: Graph) -> Json:
+    scale = graph.scales.get(value.id)
+    return {
+        "id": value.id,
+        "label": value.label,
+        "type": type_text(value.type) + (f" · {scale_text(scale)}" if scale else ""),
+        "producer": None if value.op is None else value.op.id,
+    }

@@ -1,0 +1,50 @@
+"""Presents the trace as a whole: its passes, and the verdicts as they come."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from explorer.analysis.drift import Drift
+from explorer.tracing import Step
+from explorer.widget.session import Json, Session
+
+
+def overview(session: Session) -> Json:
+    trace = session.trace
+    return {
+        "name": trace.name,
+        "opsBefore": len(trace.history.first),
+        "opsAfter": len(trace.result),
+        "steps": len(trace.steps),
+        "notes": trace.notes,
+        "passes": [
+            {
+                "name": run.name,
+                "doc": run.pass_.doc,
+                "start": run.start,
+                "stop": run.stop,
+                "converged": run.converged,
+                "notes": run.notes,
+            }
+            for run in trace.history.runs
+        ],
+    }
+
+
+def checks(session: Session, since: int = 0) -> Json:
+    """The verdicts that are known from step `since` on. It never waits for one."""
+    trace = session.trace
+    return {
+        "verdicts": [_verdict(step) for step in trace.steps[since : trace.checked]],
+        "drifts": [_drift(drift) for drift in trace.drifts],
+    }
+
+
+def _verdict(step: Step) -> Json:
+    verdict = step.verdict
+    marked = {"involved": verdict.involved} if verdict.involved else {}
+    return {"name": verdict, "error": verdict.error, **marked}
+
+
+def _drift(drift: Drift | None) -> Json | None:
+    return None if drift is None else {**asdict(drift), "text": str(drift)}

@@ -1,0 +1,60 @@
+"""What every presenter is handed: the trace, and a private graph that moves through it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+from explorer.errors import ExplorerError
+from explorer.ir import Graph
+from explorer.rewrite import Cursor
+from explorer.tracing import Step, Trace
+
+Json: TypeAlias = dict[str, Any]
+
+# A presenter takes the session, then a request's parameters by name.
+Presenter: TypeAlias = Callable[..., Json]
+
+
+class Tab(NamedTuple):
+    """A tab's title, and the presenters of the requests that its script makes."""
+
+    title: str
+    presenters: Mapping[str, Presenter]
+
+
+class Event(NamedTuple):
+    """`what` is "made", "changed", "rewired" or "removed"."""
+
+    step: int
+    what: str
+
+
+class Session:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.cursor = Cursor(trace.history)
+
+    def step(self, index: int) -> Step:
+        count = len(self.trace.steps)
+        if not 0 <= index < count:
+            known = f"Choose one from 0 to {count - 1}." if count else "No pass matched."
+            raise ExplorerError(f"There is no step {index}. {known}")
+        return self.trace.steps[index]
+
+    def graph_at(self, position: int) -> Graph:
+        """The graph after `position` steps. It is good until the next call."""
+        return self.cursor.seek(max(0, min(position, len(self.trace.steps))))
+
+    @cached_property
+    def events(self) -> Mapping[int, list[Event]]:
+        """What the steps did to each op, by op id."""
+        events = defaultdict(list)
+        for index, rewrite in enumerate(self.trace.history.rewrites):
+            effect = rewrite.edit.effect()
+            for what, ids in zip(("removed", "made", "changed", "rewired"), effect, strict=True):
+                for id_ in ids:
+                    events[id_].append(Event(index, what))
+        return dict(events)

@@ -1,0 +1,77 @@
+// The panel for the selected op. It follows that op from step to step.
+import { button, facts, fill, h, link } from "./dom.js";
+import { count, figure, percent, shortPassName } from "./format.js";
+import { oneAtATime } from "./transport.js";
+
+// Statistics may run the model, so they wait until the user has stopped stepping.
+const STATISTICS_DELAY_MS = 200;
+const MEASURED_RESULTS = 4;
+
+export function createDetails(app) {
+  const panel = h("aside.px-details", { hidden: "" });
+  let timer;
+  const refresh = oneAtATime(async () => {
+    const { selected, step } = app.state;
+    clearTimeout(timer);
+    if (selected) {
+      const position = selected.side === "before" ? step : app.position();
+      const op = await app.request("op", { op: selected.op, position });
+      const slots = op.outputs.slice(0, MEASURED_RESULTS).map(() => h(".px-statistics", {}, "…"));
+      fill(panel, describe(app, op, slots));
+      panel.dataset.op = selected.op;
+      timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
+    }
+    panel.hidden = !app.state.selected;
+  }, app.fail);
+  app.watch(["selected", "step"], refresh);
+  return panel;
+}
+
+function describe(app, op, slots) {
+  const moment = op.position ? `after step ${count(op.position - 1)}` : "in the original model";
+  const close = button("✕", "Close (Esc)", () => app.select(null));
+  const operand = ({ label, type, producer }) => [
+    producer === null ? label : link(label, () => app.select(producer, app.state.selected.side)),
+    type,
+  ];
+  return [
+    h(".px-details-title", {}, h("b", {}, op.label), close),
+    h(".px-quiet", {}, `${op.name}, ${moment}`),
+    section("Source layer", op.layer && h("code", {}, op.layer)),
+    section("Results", op.outputs.map((value, i) => [facts([[value.label, value.type]]), slots[i]])),
+    section("Operands", op.inputs.length && facts(op.inputs.map(operand))),
+    section("Steps", op.events.map((event) => eventLine(app, event))),
+    section("Attributes", op.attrs.length && facts(op.attrs)),
+  ];
+}
+
+function section(title, content) {
+  return content && content.length !== 0 ? [h(".px-label", {}, title), content] : null;
+}
+
+function eventLine(app, { step, what, pass }) {
+  return h(
+    ".px-event",
+    { title: pass, "aria-current": step === app.state.step ? "step" : null },
+    link(count(step), () => app.go(step)),
+    ` ${what} by ${shortPassName(pass)}`,
+  );
+}
+
+async function measure(app, op, slots) {
+  for (const [index, slot] of slots.entries()) {
+    if (!slot.isConnected || !app.state.selected) return;
+    const value = op.outputs[index].id;
+    const { statistics } = await app.request("statistics", { position: op.position, value });
+    fill(slot, statistics ? facts(summarise(statistics)) : "No values were computed for it.");
+  }
+}
+
+function summarise({ min, max, mean, std, zeros, not_finite: notFinite }) {
+  const pairs = [
+    ["range", `${figure(min)} to ${figure(max)}`],
+    ["mean", `${figure(mean)} ± ${figure(std)}`],
+    ["zeros", percent(zeros)],
+  ];
+  return notFinite ? [...pairs, ["not finite", count(notFinite)]] : pairs;
+}

@@ -1,0 +1,44 @@
+// Builds elements. Children that are strings become text, never markup.
+
+export function h(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElement(tag || "div"), classes, attributes, children);
+}
+
+export function svg(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  return build(element, classes, attributes, children);
+}
+
+/** Replaces an element's children. Lists are flattened; null and false are skipped. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((c) => c != null && c !== false));
+  return element;
+}
+
+export function button(label, title, onclick) {
+  return h("button.px-button", { type: "button", title, "aria-label": title, onclick }, label);
+}
+
+export function link(label, onclick) {
+  return h("button.px-link", { type: "button", onclick }, label);
+}
+
+export function icon(path) {
+  return svg("svg.px-icon", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: path }));
+}
+
+/** A list of [name, value] pairs. */
+export function facts(pairs) {
+  return h("dl.px-facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
+function build(element, classes, attributes, children) {
+  if (classes.length) element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null) element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}

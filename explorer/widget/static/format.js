@@ -1,0 +1,51 @@
+// Numbers and verdicts as the reader sees them.
+import { h } from "./dom.js";
+
+/** Each verdict's sign and meaning, from best to worst. */
+export const VERDICTS = {
+  exact: { sign: "✓", meaning: "The values are identical before and after." },
+  close: { sign: "≈", meaning: "They differ by no more than reordered arithmetic explains." },
+  lossy: { sign: "∆", meaning: "Only rounding explains the difference. It is not judged." },
+  unchecked: { sign: "?", meaning: "The check could not have shown a difference." },
+  wrong: { sign: "✕", meaning: "The step changes what the model computes." },
+};
+
+const COUNTS = new Intl.NumberFormat("en-US");
+
+export function count(number, noun) {
+  const text = COUNTS.format(number);
+  return noun ? `${text} ${noun}${number === 1 ? "" : "s"}` : text;
+}
+
+/** Takes a number, or "Infinity", "-Infinity" or "NaN", which JSON has only as strings. */
+export function figure(value, digits = 3) {
+  const number = Number(value);
+  if (!Number.isFinite(number)) return String(number).replace("Infinity", "∞");
+  const size = Math.abs(number);
+  if (size && (size < 1e-3 || size >= 1e6)) return number.toExponential(digits - 1);
+  return String(Number(number.toPrecision(digits)));
+}
+
+export function decibels(value) {
+  return `${Number.isFinite(value) ? value.toFixed(1) : figure(value)} dB`;
+}
+
+export function percent(share) {
+  return `${figure(share * 100)}%`;
+}
+
+export function verdictBadge(name, text = name) {
+  if (!name) return h("span.px-verdict.px-pending", {}, "… checking");
+  const { sign, meaning } = VERDICTS[name];
+  return h(`span.px-verdict.px-${name}`, { title: meaning }, `${sign} ${text}`);
+}
+
+export function tally(verdicts) {
+  const counts = Object.fromEntries(Object.keys(VERDICTS).map((name) => [name, 0]));
+  for (const verdict of verdicts) counts[verdict.name] += 1;
+  return counts;
+}
+
+export function shortPassName(name) {
+  return name.replace(/_pass$/, "");
+}

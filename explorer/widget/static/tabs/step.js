@@ -1,0 +1,78 @@
+// The verdict explained, what changed, and the rule's source.
+import { fill, h, link } from "../dom.js";
+import { VERDICTS, count, decibels, figure, verdictBadge } from "../format.js";
+
+const SIGNS = { removed: "−", added: "+", changed: "~", rewired: "→", recorded: "•" };
+
+export function create(app) {
+  const account = h(".px-account");
+  const rule = h(".px-rule-view");
+  let shownRule = null;
+
+  async function update() {
+    if (!app.overview.steps) {
+      fill(account, h(".px-empty", {}, "There are no steps. Try other passes."));
+      return;
+    }
+    const { step } = app.state;
+    const answer = await app.request("step", { step });
+    const pass = app.passAt(step);
+    const notes = [...answer.notes, ...(pass?.notes ?? [])];
+    fill(account, explain(answer.verdict), notes.map(note), changes(app, answer));
+    // Leaving the same rule alone keeps the reader's place in it.
+    const key = JSON.stringify([pass?.name, answer.pattern, answer.rule]);
+    if (key !== shownRule) fill(rule, source(pass, answer));
+    shownRule = key;
+  }
+  return { element: h(".px-step-tab", {}, account, rule), update };
+}
+
+function explain(verdict) {
+  const label = h(".px-label", {}, "Verdict");
+  if (!verdict) return [label, h("p", {}, verdictBadge(null), " The checks have not got here yet.")];
+  const { name, reason, error, maxAbs, sqnr } = verdict;
+  const figures = [
+    `largest difference ${figure(maxAbs)}`,
+    `${figure(error, 2)} of the largest magnitude`,
+    `SQNR ${decibels(sqnr)}${name === "lossy" ? " (simulated)" : ""}`,
+  ];
+  return [
+    label,
+    h("p.px-reason", {}, verdictBadge(name), " ", reason || VERDICTS[name].meaning),
+    Boolean(maxAbs) && h("p.px-quiet", {}, figures.join(" · ")),
+  ];
+}
+
+function note(text) {
+  return h("p.px-note", {}, text);
+}
+
+function changes(app, { changes: listed, moreChanges }) {
+  if (!listed.length) return null;
+  const items = listed.map(({ what, op, label, details }) =>
+    h(
+      ".px-change",
+      {},
+      h(`b.px-mark.px-${what}`, {}, SIGNS[what]),
+      h("span.px-quiet", {}, what),
+      op === null ? h("span", {}, label) : link(label, () => app.select(op)),
+      h("span", {}, details.map(difference)),
+    ),
+  );
+  const more = moreChanges > 0 && h("p.px-quiet", {}, `and ${count(moreChanges)} more`);
+  return [h(".px-label", {}, "What changed"), h(".px-changes", {}, items), more];
+}
+
+function difference([name, was, now]) {
+  return h("code.px-difference", {}, h("span.px-quiet", {}, name && `${name}: `), `${was} → ${now}`);
+}
+
+function source(pass, { rule, pattern }) {
+  const origin = rule?.paddleName ? ["Paddle's ", h("code", {}, pattern)] : h("code", {}, pattern);
+  const tokens = rule?.tokens.map(([kind, text]) => (kind ? h(`span.px-${kind}-token`, {}, text) : text));
+  return [
+    h(".px-label", {}, "Rule"),
+    h("p", {}, origin, pass && [" in ", h("code", {}, pass.name)]),
+    rule && h("pre.px-source", {}, tokens),
+  ];
+}

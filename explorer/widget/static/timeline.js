@@ -1,0 +1,99 @@
+// One bar per step: its height is the step's error, on a log scale, and its colour the verdict.
+import { fill, h, svg } from "./dom.js";
+import { VERDICTS, count, figure, shortPassName } from "./format.js";
+
+const HEIGHT = 36;
+const BASE = 30;
+const STUB = 3;
+const DECADES = 8;
+const MIN_BAR_WIDTH = 2;
+const RANKS = Object.keys(VERDICTS);
+
+export function createTimeline(app) {
+  const { steps } = app.overview;
+  const plot = svg("svg", { height: HEIGHT, width: "100%" });
+  const cursor = h(".px-cursor");
+  const hint = h(".px-hint");
+  const element = h(
+    ".px-timeline",
+    { role: "slider", "aria-label": "Timeline", "aria-valuemin": 0, "aria-valuemax": steps - 1 },
+    [plot, cursor, hint],
+  );
+
+  let width = 0;
+  const draw = () => fill(plot, bands(app.overview, width), bars(app.state.verdicts, steps, width));
+  const observer = new ResizeObserver(([entry]) => {
+    width = entry.contentRect.width;
+    draw();
+  });
+  observer.observe(element);
+  app.signal.addEventListener("abort", () => observer.disconnect());
+  app.watch(["verdicts"], draw);
+  app.watch(["wanted"], ({ wanted }) => {
+    cursor.style.left = `${((wanted + 0.5) / steps) * 100}%`;
+    element.setAttribute("aria-valuenow", wanted);
+  });
+
+  const stepAt = (event) => {
+    const { left, width: span } = element.getBoundingClientRect();
+    return Math.max(0, Math.min(steps - 1, Math.floor(((event.clientX - left) / span) * steps)));
+  };
+  element.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    element.setPointerCapture(event.pointerId);
+    app.go(stepAt(event));
+  });
+  element.addEventListener("pointermove", (event) => {
+    hint.textContent = describe(app, stepAt(event));
+    if (element.hasPointerCapture(event.pointerId)) app.go(stepAt(event));
+  });
+  return element;
+}
+
+function describe(app, step) {
+  const { name, error } = app.state.verdicts[step] ?? { name: "not checked yet" };
+  const parts = [count(step), shortPassName(app.passAt(step)?.name ?? ""), name];
+  return [...parts, error && `error ${figure(error, 2)}`].filter(Boolean).join(" · ");
+}
+
+function bands({ passes, steps }, width) {
+  return passes
+    .filter((pass) => pass.stop > pass.start)
+    .map(({ start, stop }) => {
+      const span = Math.max(1, ((stop - start) / steps) * width - 2);
+      return svg("rect.px-band", { x: (start / steps) * width, width: span, height: HEIGHT, rx: 3 });
+    });
+}
+
+/** Where steps outnumber the pixels, a bar shows the worst of its steps. */
+function bars(verdicts, steps, width) {
+  const columns = Math.max(1, Math.min(steps, Math.floor(width / MIN_BAR_WIDTH)));
+  const worst = [];
+  verdicts.forEach((verdict, step) => {
+    const column = Math.floor((step * columns) / steps);
+    if (!worst[column] || isWorse(verdict, worst[column])) worst[column] = verdict;
+  });
+  const pitch = width / columns;
+  const span = pitch > 4 ? Math.min(pitch - 2, 14) : pitch;
+  const paths = Object.fromEntries(RANKS.map((name) => [name, ""]));
+  const marks = [];
+  worst.forEach((verdict, column) => {
+    const centre = (column + 0.5) * pitch;
+    paths[verdict.name] += `M${centre - span / 2} ${BASE}v${-heightOf(verdict)}h${span}V${BASE}z`;
+    if (verdict.name === "wrong") marks.push(svg("text.px-wrong", { x: centre, y: 9 }, "✕"));
+  });
+  return [RANKS.map((name) => svg(`path.px-${name}`, { d: paths[name] })), marks];
+}
+
+function isWorse(one, other) {
+  if (one.name !== other.name) return RANKS.indexOf(one.name) > RANKS.indexOf(other.name);
+  return Number(one.error) > Number(other.error);
+}
+
+/** An unchecked step hangs below the line, and a wrong one reaches its cross. */
+function heightOf({ name, error }) {
+  if (name === "unchecked") return BASE - HEIGHT;
+  if (name === "wrong") return BASE - 11;
+  const share = 1 + Math.log10(Number(error) || 0) / DECADES;
+  return STUB + Math.max(0, Math.min(1, share)) * (BASE - STUB - 2);
+}

@@ -1,0 +1,92 @@
+"""The IR text tab: a step as a diff, made from the ops around it and never the whole program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from explorer.ir import Graph, Op
+from explorer.ir.printing import INDENT, format_op
+from explorer.widget.session import Json, Session, Tab
+
+MAX_LINES = 1000
+
+
+class _Line(NamedTuple):
+    op: int
+    text: str
+    follows_gap: bool
+
+
+def ir_text(session: Session, step: int, context: int = 3) -> Json:
+    """Lines are (sign, op id, text). The sign is "-", "+", " ", or "…" where ops are left out."""
+    if not session.trace.steps:
+        graph = session.graph_at(0)
+        lines = _lines(graph, [op.id for op in islice(graph, min(10 * context, MAX_LINES))])
+        return _window(list(_diff(lines, lines)), len(lines) < len(graph))
+    rewrite = session.step(step).rewrite
+    touched = {id_ for ids in (rewrite.matched, *rewrite.edit.effect()) for id_ in ids}
+    shown = set(touched)
+    for position in (step + 1, step):
+        shown.update(_around(session.graph_at(position), touched, min(context, MAX_LINES)))
+    before, after = (_lines(session.graph_at(position), shown) for position in (step, step + 1))
+    return _window(list(_diff(before, after)), len(after) < len(session.graph_at(step + 1)))
+
+
+def _window(lines: list[tuple[str, int | None, str]], is_partial: bool) -> Json:
+    return {
+        "lines": lines[:MAX_LINES],
+        "cut": max(0, len(lines) - MAX_LINES),
+        "canGrow": is_partial and len(lines) < MAX_LINES // 2,
+    }
+
+
+def _around(graph: Graph, ids: Iterable[int], context: int) -> Iterator[int]:
+    for op in filter(None, map(graph.ops_by_id.get, ids)):
+        if op.block.parent is not None:
+            yield op.block.parent.id
+        earlier, later = _previous(op), op.next
+        for _ in range(context):
+            yield from (each.id for each in (earlier, later) if each)
+            earlier, later = earlier and _previous(earlier), later and later.next
+
+
+def _previous(op: Op) -> Op | None:
+    return op._previous
+
+
+def _lines(graph: Graph, ids: Iterable[int]) -> list[_Line]:
+    ops = sorted(filter(None, map(graph.ops_by_id.get, ids)), key=lambda op: op.position)
+    listed = {None, *ops}
+    return [_Line(op.id, _text(op), follows_gap=_previous(op) not in listed) for op in ops]
+
+
+def _text(op: Op) -> str:
+    return INDENT * (len(op.block.lineage) - 1) + format_op(op) + (" {" if op.blocks else "")
+
+
+def _diff(before: list[_Line], after: list[_Line]) -> Iterator[tuple[str, int | None, str]]:
+    """Kept ops keep their order and their ids, so the two lists merge without a search."""
+    old = {line.op: line for line in before}
+    kept = old.keys() & {line.op for line in after}
+    waiting = before[::-1]
+
+    def removals() -> Iterator[tuple[str, int | None, str]]:
+        while waiting and waiting[-1].op not in kept:
+            line = waiting.pop()
+            yield from [("…", None, "")] * line.follows_gap
+            yield "-", line.op, line.text
+
+    for line in after:
+        yield from removals()
+        twin = waiting.pop() if line.op in kept else None
+        if line.follows_gap and (twin is None or twin.follows_gap):
+            yield "…", None, ""
+        if twin and twin.text != line.text:
+            yield "-", twin.op, twin.text
+        yield (" " if twin and twin.text == line.text else "+"), line.op, line.text
+    yield from removals()
+
+
+TAB = Tab("IR text", {"ir_text": ir_text})

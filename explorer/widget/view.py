@@ -1,0 +1,93 @@
+"""The widget itself: it carries requests and answers, and holds the current step."""
+
+from __future__ import annotations
+
+import threading
+from base64 import b64encode
+from html import escape
+from typing import Any
+
+import anywidget
+import traitlets
+
+from explorer.draw import step_svg
+from explorer.errors import ExplorerError
+from explorer.tracing import Trace
+from explorer.widget import bundle
+from explorer.widget.answers import answer
+from explorer.widget.checking import BackgroundCheck
+from explorer.widget.session import Json, Session
+
+
+class Explorer(anywidget.AnyWidget):
+    """Steps through `trace`. `step` is the index of the step on show: read, set or link it."""
+
+    _esm = bundle.widget_module()
+    _css = bundle.stylesheet()
+
+    step = traitlets.Int(0).tag(sync=True)
+
+    # Sent with the widget, so that the first picture needs no answer from a busy kernel.
+    _opening = traitlets.List[Json]().tag(sync=True)
+
+    def __init__(self, trace: Trace, step: int = 0) -> None:
+        self.trace = trace
+        self._session = Session(trace)
+        self._check = BackgroundCheck(trace)
+        # Some kernels deliver messages on a thread of their own.
+        self._session_lock = threading.Lock()
+        self._require_step(step)
+        requests: list[tuple[str, Json]] = [("overview", {}), ("picture", {"step": step})]
+        opening = [
+            {"kind": kind, "parameters": parameters, **answer(self._session, kind, parameters)}
+            for kind, parameters in requests
+        ]
+        super().__init__(step=step, _opening=opening)
+        self.on_msg(self._reply)
+
+    @traitlets.validate("step")
+    def _validate_step(self, proposal: Any) -> int:
+        return self._require_step(proposal["value"])
+
+    def _require_step(self, index: int) -> int:
+        # A trace without steps rests at 0.
+        return index and self._session.step(index).index
+
+    def _reply(self, _widget: object, request: Json, _buffers: object) -> None:
+        kind = request["kind"]
+        if kind == "checks":
+            # Starting here spends nothing on a widget that nobody looks at.
+            self._check.start()
+        else:
+            self._check.give_way()
+        # Read first: every verdict is in the answer only if the checks had finished before it.
+        progress = {"finished": self._check.finished, "failure": self._check.failure}
+        with self._session_lock:
+            reply = answer(self._session, kind, request["parameters"])
+        if kind == "checks" and "result" in reply:
+            reply["result"].update(progress)
+        self.send({"id": request["id"], **reply})
+
+    def close(self) -> None:
+        self._check.stop()
+        super().close()
+
+    def __repr__(self) -> str:
+        return f"<Explorer of {self.trace.name}: {len(self.trace.steps)} steps>"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[Json, Json]:
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        return {**data, "text/plain": repr(self), "text/html": self._still_picture()}, metadata
+
+    def _still_picture(self) -> str:
+        """For a reader with no kernel. It is an `img`, since sanitisers strip inline SVG."""
+        heading = f"<p><b>{escape(repr(self)[1:-1])}</b></p>"
+        if not self.trace.steps:
+            return heading
+        try:
+            with self._session_lock:
+                svg = step_svg(self._session.cursor, self.step)
+        except ExplorerError as error:
+            return f"{heading}<p>{escape(str(error))}</p>"
+        source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+        return f'{heading}<img alt="Step {self.step}, before and after" src="{source}">'
