@@ -11,7 +11,8 @@ import numpy as np
 import paddle
 
 from tests.executor import recordings
-from tests.executor.kernel_cases import INPUTS, PROGRAMS
+from tests.executor.kernel_cases import PROGRAMS
+from tests.executor.kernel_inputs import INPUTS
 
 
 def overwritten(target, source):

@@ -11,7 +11,8 @@ from explorer.executor.interpreter import Interpreter
 from explorer.executor.registry import KERNELS, REAL, WIDE
 from explorer.formats.pir_reader import read_program
 from tests.executor import recordings
-from tests.executor.kernel_cases import INPUTS, PROGRAMS
+from tests.executor.kernel_cases import PROGRAMS
+from tests.executor.kernel_inputs import INPUTS
 from tests.executor.quantiser_cases import ONEDNN_QUANTISERS, QUANTISERS
 
 RECORDED = recordings.read(recordings.KERNELS)
