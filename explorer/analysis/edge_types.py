@@ -11,19 +11,38 @@ from typing import NamedTuple
 
 from explorer.executor.bf16 import is_placed
 from explorer.executor.call import find_kernel
-from explorer.ir import Graph, Op, Value
+from explorer.ir import Graph, Op, OpState, Value
 from explorer.ir.types import FLOAT_NAMES, dtypes_of
-from explorer.rewrite import Cursor, History
+from explorer.rewrite import Cursor, History, Rewrite
 
 _PACKING = ("builtin.combine", "builtin.split", "builtin.slice")
+_RESULT_ATTRS = ("dtype", "force_fp32_output")
 
 # oneDNN reorders these ops' weights itself.
 _CONVERTS_WEIGHTS = ("fc", "fusion_gru", "prelu")
 
 
+# A place that a step can touch: an op's id with an operand's index, or with None for its results.
+End = tuple[int, int | None]
+
+
 class Mismatch(NamedTuple):
-    ops: tuple[int, ...]
+    """`ends` run from the operand that reads the edge to the results of the op that makes it."""
+
+    ends: tuple[End, ...]
     reason: str
+
+    @property
+    def ops(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(op for op, _ in self.ends))
+
+
+class _Source(NamedTuple):
+    """Where a tensor was computed, its real dtype, and the way there through packing ops."""
+
+    value: Value
+    dtype: str
+    ends: tuple[End, ...]
 
 
 def blame_mismatches(history: History) -> dict[int, Mismatch]:
@@ -32,56 +51,68 @@ def blame_mismatches(history: History) -> dict[int, Mismatch]:
     if not settling:
         return {}
     cursor = Cursor(history)
-    known = {mismatch.ops for mismatch in find_mismatches(cursor.graph, history.first)}
-    last_touch: dict[int, int] = {}
+    known = {mismatch.ends for mismatch in find_mismatches(cursor.graph, history.first)}
     blamed: dict[int, Mismatch] = {}
     for run in history.runs[settling[-1] :]:
-        for index in range(cursor.position, run.stop):
-            states = (
-                change.before or change.after for change in history.rewrites[index].edit.changes
-            )
-            last_touch.update({state.id: index for state in states if state})
-        for mismatch in find_mismatches(cursor.seek(run.stop), history.first):
-            steps = [last_touch[op] for op in mismatch.ops if op in last_touch]
-            if steps and mismatch.ops not in known:
-                known.add(mismatch.ops)
+        found = find_mismatches(cursor.seek(run.stop), history.first)
+        fresh = [mismatch for mismatch in found if mismatch.ends not in known]
+        last_touch = _last_touches(history.rewrites[: run.stop]) if fresh else {}
+        for mismatch in fresh:
+            known.add(mismatch.ends)
+            if steps := [last_touch[end] for end in mismatch.ends if end in last_touch]:
                 blamed.setdefault(max(steps), mismatch)
     return blamed
 
 
+def _last_touches(rewrites: list[Rewrite]) -> dict[End, int]:
+    last: dict[End, int] = {}
+    for index, rewrite in enumerate(rewrites):
+        for before, after, _, _ in rewrite.edit.changes:
+            if after is not None:
+                last.update(dict.fromkeys(_touched(before, after), index))
+    return last
+
+
+def _touched(before: OpState | None, after: OpState) -> Iterator[End]:
+    if before is None or is_placed(before.attrs) != is_placed(after.attrs):
+        yield from ((after.id, end) for end in (None, *range(len(after.inputs))))
+        return
+    for index, value in enumerate(after.inputs):
+        if before.inputs[index : index + 1] != (value,):
+            yield after.id, index
+    retyped = any(before.attrs.get(key) != after.attrs.get(key) for key in _RESULT_ATTRS)
+    if retyped or before.outputs != after.outputs:
+        yield after.id, None
+
+
 def find_mismatches(graph: Graph, original: Graph) -> Iterator[Mismatch]:
     for op in graph:
-        if op.name in _PACKING:
-            continue
-        for index, value in enumerate(op.inputs):
-            for source, dtype in _sources(value):
+        for index in range(0 if op.name in _PACKING else len(op.inputs)):
+            for value, dtype, ends in _sources(op, index):
                 wanted = _wanted(op, index, dtype, original)
-                made_by = source.op.label if source.op else source.label
-                ops = (op.id, source.op.id) if source.op else (op.id,)
+                maker = value.op.label if value.op else value.label
                 if wanted != dtype:
                     missing = "quantize" if wanted == "bfloat16" else "dequantize"
-                    yield Mismatch(
-                        ops,
-                        f"{op.label} takes {wanted} but gets {dtype} from {made_by}: "
-                        f"a {missing} is missing.",
-                    )
-                elif dtype not in dtypes_of(source.type):
-                    declared = dtypes_of(source.type)[0]
-                    yield Mismatch(ops, f"{made_by} gives {dtype} but is declared {declared}.")
+                    problem = f"{op.label} takes {wanted} but gets {dtype} from {maker}"
+                    yield Mismatch(ends, f"{problem}: a {missing} is missing.")
+                elif dtype not in dtypes_of(value.type):
+                    declared = dtypes_of(value.type)[0]
+                    yield Mismatch(ends[-1:], f"{maker} gives {dtype} but is declared {declared}.")
 
 
-def _sources(value: Value | None) -> list[tuple[Value, str]]:
-    """For each tensor in `value`, where it was computed and its real dtype."""
+def _sources(reader: Op, operand: int) -> list[_Source]:
+    value = reader.inputs[operand]
     if value is None:
         return []
     op = value.op
+    ends = ((reader.id, operand),) if op is None else ((reader.id, operand), (op.id, None))
     if op is None or op.name not in _PACKING:
-        return [(value, _given(value, dtype)) for dtype in dtypes_of(value.type)]
-    parts = [source for operand in op.inputs for source in _sources(operand)]
-    if op.name == "builtin.combine":
-        return parts
-    index = op.attrs.get("index", 0) if op.name == "builtin.slice" else op.outputs.index(value)
-    return parts[index : index + 1]
+        return [_Source(value, _given(value, dtype), ends) for dtype in dtypes_of(value.type)]
+    parts = [source for index in range(len(op.inputs)) for source in _sources(op, index)]
+    if op.name != "builtin.combine":
+        index = op.attrs["index"] if "index" in op.attrs else op.outputs.index(value)
+        parts = parts[index : index + 1]
+    return [part._replace(ends=(*ends, *part.ends)) for part in parts]
 
 
 def _given(value: Value, declared: str) -> str:

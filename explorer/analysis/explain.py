@@ -25,14 +25,14 @@ def explain(verdict: Verdict, culprit: Watch | None, region: Region, sides: Side
 def _causes(culprit: Watch, region: Region, sides: Sides) -> Iterator[tuple[str, int]]:
     """Each sentence comes with the id of the op that it points at."""
     was_dequantised = False
-    for after, tense in ((False, "Before, it read"), (True, "It reads")):
+    for after, tense in ((False, "Before, it read"), (True, "It now reads")):
         graph = sides(after)
         reader, value = culprit.locate(graph) or (None, None)
         if reader is None or value is None or value.op is None:
             continue
         writer = _last_writer(reader, value, region, graph)
         if writer is not None and writer is not value.op:
-            yield f"{tense} {value.label} once {writer.label} has overwritten it.", writer.id
+            yield f"{tense} {value.label} as overwritten in place by {writer.label}.", writer.id
         if not after:
             was_dequantised = value.op.kind == "dequantize_linear"
         elif value.op.id in region.readers:

@@ -39,7 +39,10 @@ class Judge:
         if region.ops == self.region.ops or not region.watches:
             return verdict
         second = self._try(region, recordings, strict=True)
-        return verdict if second in (WRONG, UNCHECKED) else second
+        if second in (WRONG, UNCHECKED):
+            return verdict
+        note = "A value changes on the way, but the ops that read it give the same results."
+        return second.but(notes=(*second.notes, note))
 
     def _breakage(self) -> str | None:
         graph, effect = self.sides(True), self.effect

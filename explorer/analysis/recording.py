@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from explorer.analysis.frames import Frame
 from explorer.analysis.scope import Scope
@@ -39,9 +39,9 @@ class Recording:
         self,
         frame: Frame,
         arithmetic: Arithmetic = REAL,
-        substitute: Callable[[Term], Term] = lambda term: term,
+        swaps: Mapping[Term, Term] | None = None,
     ) -> Scope:
-        return Scope(self.terms, self.graph, self.feeds, frame, arithmetic, substitute)
+        return Scope(self.terms, self.graph, self.feeds, frame, arithmetic, swaps)
 
     def recompute(self, ops: list[Op]) -> None:
         """Bring the results of `ops` up to date. What lies downstream stays as recorded."""

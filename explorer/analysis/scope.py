@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -22,8 +22,8 @@ TERMINATORS = OUTPUT_OPS | {YIELD}
 class Scope:
     """Runs some ops, in order, on the values that `frame` holds for the rest.
 
-    `defined` has each result as it was made, and `inputs` what was taken from the frame, after
-    `substitute` has had its say.
+    `defined` has each result as it was made, and `inputs` what was taken from the frame. The
+    ops get `swaps` in place of those inputs, where it has one.
     """
 
     def __init__(
@@ -33,14 +33,14 @@ class Scope:
         feeds: Mapping[str, Term],
         frame: Frame,
         arithmetic: Arithmetic = REAL,
-        substitute: Callable[[Term], Term] = lambda term: term,
+        swaps: Mapping[Term, Term] | None = None,
     ) -> None:
         self.terms = terms
         self.graph = graph
         self.feeds = feeds
         self.frame = frame
         self.arithmetic = arithmetic
-        self.substitute = substitute
+        self.swaps = swaps or {}
         self.defined: dict[int, Term] = {}
         self.inputs: dict[Value, Term] = {}
         self.computed: list[tuple[Op, Term]] = []
@@ -64,7 +64,7 @@ class Scope:
                 seeded_data(value), seeded=f"{value.label} is read before it is defined"
             )
             self.inputs[buffer] = term
-            self._memory[buffer.id] = self._widened(buffer, self.substitute(term))
+            self._memory[buffer.id] = self._widened(buffer, self.swaps.get(term, term))
         return self._memory[buffer.id]
 
     def execute(self, op: Op) -> None:
@@ -77,7 +77,7 @@ class Scope:
     def _results(self, op: Op) -> list[Term]:
         if op.name in INPUT_OPS:
             term = self.inputs[op.output] = self.feeds[op.attrs["name"]]
-            return [self._widened(op.output, self.substitute(term))]
+            return [self._widened(op.output, self.swaps.get(term, term))]
         if op.name == PARAMETER:
             self.inputs[op.output] = self._parameter(op.output)
             return [self._widened(op.output, self.inputs[op.output])]

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.analysis.difference import Difference, compare, is_flat, severity
 from explorer.analysis.frames import Frame
+from explorer.analysis.probes import probes
 from explorer.analysis.recording import Recording
 from explorer.analysis.region import Region, Sides, Watch
-from explorer.analysis.scope import Scope, rounded
+from explorer.analysis.scope import Scope
 from explorer.analysis.terms import Term
 from explorer.analysis.verdict import CLOSE, EXACT, LOSSY, UNCHECKED, WRONG, Verdict
-from explorer.executor.call import map_floats
 from explorer.executor.registry import REAL, UNROUNDED, WIDE, Arithmetic
-from explorer.ir import Array, Op
+from explorer.ir import Op
 
 # As a share of the tensor's largest magnitude. Reordering a float32 sum costs about 1e-7 of its
 # terms, and a few times 1e-6 over thousands of them.
@@ -46,7 +46,7 @@ class Trial:
         sides: Sides,
         recording: Recording,
         frame: Frame,
-        substitute: Callable[[Term], Term] = lambda term: term,
+        swaps: Mapping[Term, Term] | None = None,
     ) -> None:
         self.region = region
         self.watches = watches
@@ -54,10 +54,9 @@ class Trial:
         self.recording = recording
         self.terms = recording.terms
         self.frame = frame
-        self.substitute = substitute
+        self.swaps = swaps or {}
         self.culprit: Watch | None = None
         self._readings: dict[tuple[Arithmetic, bool], Reading] = {}
-        self._seeds: dict[Term, int] = {}
         self._compared: dict[tuple[Term, Term, bool], Difference] = {}
 
     def verdict(self, strict: bool = False) -> Verdict:
@@ -147,42 +146,32 @@ class Trial:
             return Verdict(UNCHECKED, f"{_BLIND}: they are constant.")
         if not inputs or is_same_computation or self._is_same_but_for_rounding(verdict):
             return None
-        probe = Trial(
-            self.region, self.watches, self.sides, self.recording, self.frame, self._probe
-        )
-        other = probe._failure() or probe._measure()
-        size = f", by {other.error:.2g} of the largest value" if other.error else ""
-        if other == WRONG:
-            self.culprit = probe.culprit
-            reason = f"{_BLIND} that is there: on seeded values, the step is wrong{size}."
-            return other if strict else Verdict(UNCHECKED, reason)
-        results = [*before.seen.values(), *probe._reading(REAL, False).seen.values()]
-        if all(map(self._is_flat, results)):
+        return self._doubt_on_seeded_values(verdict, strict, inputs)
+
+    def _doubt_on_seeded_values(
+        self, verdict: Verdict, strict: bool, inputs: list[Term]
+    ) -> Verdict | None:
+        results = list(self._reading(REAL, False).seen.values())
+        doubt = None
+        for probe in probes(self.terms, inputs, at_least=2 if strict else 1):
+            trial = Trial(self.region, self.watches, self.sides, self.recording, self.frame, probe)
+            other = trial._failure() or trial._measure()
+            size = f", by {other.error:.2g} of the largest value" if other.error else ""
+            if other == WRONG:
+                self.culprit = trial.culprit
+                reason = f"{_BLIND} that is there: on seeded values, the step is wrong{size}."
+                return other if strict else Verdict(UNCHECKED, reason)
+            if other == LOSSY and verdict == EXACT:
+                doubt = verdict.but(notes=(f"These inputs need no rounding. Others do{size}.",))
+            results += trial._reading(REAL, False).seen.values()
+        if verdict != LOSSY and all(map(self._is_flat, results)):
             return Verdict(UNCHECKED, f"{_BLIND}: the result is constant.")
-        if other == LOSSY and verdict == EXACT:
-            return verdict.but(
-                notes=(f"These inputs need no rounding. Others lose a little{size}.",)
-            )
-        return None
+        return doubt
 
     def _is_same_but_for_rounding(self, verdict: Verdict) -> bool:
         if verdict != LOSSY:
             return False
         return self._reading(UNROUNDED, False).seen == self._reading(UNROUNDED, True).seen
-
-    def _probe(self, term: Term) -> Term:
-        """Seeded floats in place of an activation. Integers stay: they may be sizes or indices."""
-        if term.fixed:
-            return term
-        seed = self._seeds.setdefault(term, len(self._seeds))
-
-        def scramble(array: Array) -> Array:
-            return np.asarray(np.random.default_rng(seed).normal(0, 3, array.shape), array.dtype)
-
-        probe = self.terms.derive(
-            ("probe", seed), [term], lambda args: map_floats(args[0], scramble)
-        )
-        return rounded(self.terms, probe) if term.rounded else probe
 
     def _is_flat(self, term: Term) -> bool:
         if term.is_flat is None:
@@ -218,7 +207,7 @@ class Trial:
             (op, None) for op in self.region.members(graph) if op.block in visible
         ]
         events += [(place[0], watch) for watch in self.watches if (place := watch.locate(graph))]
-        scope = self.recording.scope(self.frame, arithmetic, self.substitute)
+        scope = self.recording.scope(self.frame, arithmetic, self.swaps)
         seen = {}
         for op, watch in sorted(events, key=lambda event: event[0].position):
             if watch is None:

@@ -47,7 +47,7 @@ def write_notebook(folder: Path, graph: Graph, passes: str | None, feeds: Path |
 
 
 def _notebook(source: str) -> bytes:
-    cell = {
+    cell: dict[str, object] = {
         "cell_type": "code",
         "id": "explore",
         "metadata": {},

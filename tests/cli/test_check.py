@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import explorer
+from explorer.cli import main
+from explorer.passes import PASSES
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pir-explorer", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_sound_model_exits_0(command):
+    code, out, err = command("check", "digits_cnn", "--passes", "clean")
+    assert (code, err) == (0, "")
+    assert out.endswith("1 steps: 0 wrong, 1 exact.\n")
+
+
+def test_a_fault_exits_1_and_is_described(command):
+    code, out, _ = command("check", "faulty_cast")
+    assert code == 1
+    assert "Step 0 is wrong: identity_op_clean_pass, RemoveRedundantCastPattern" in out
+
+
+def test_json_is_one_strict_object(command):
+    code, out, _ = command("check", "digits_int8", "--json")
+    report = json.loads(out, parse_constant=pytest.fail)
+    assert (code, report["format"]) == (0, 1)
+    assert [step["index"] for step in report["steps"]] == list(range(len(report["steps"])))
+    assert {"pass", "pattern", "verdict"} <= report["steps"][0].keys()
+    assert len(report["scales"]) == 21
+    assert {row["precision"] for row in report["placements"]} == {"bfloat16", "float32"}
+
+
+def test_the_saved_result_runs_like_the_traces(command, tmp_path):
+    assert command("check", "digits_int8", "--save", tmp_path / "out.json")[0] == 0
+    feeds = explorer.example_feeds("digits_int8")
+    result = explorer.trace(explorer.example("digits_int8")).result
+    saved = explorer.load(tmp_path / "out.json")
+    assert (explorer.run(saved, feeds)[0] == explorer.run(result, feeds)[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["check", "absent.json"], "Cannot load absent.json"),
+        (["check", "attention", "--passes", "claen"], "Did you mean 'clean'"),
+        (["check", "attention", "--feeds", "absent.npz", "--json"], "absent.npz"),
+        (["lab", "absent.json"], "Cannot load absent.json"),
+    ],
+)
+def test_bad_input_is_one_message_and_exits_2(command, arguments, message):
+    code, out, err = command(*arguments)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_passes_lists_every_pass(command):
+    code, out, _ = command("passes")
+    assert code == 0
+    assert all(name in out for name in PASSES)
+
+
+def test_checking_imports_neither_paddle_nor_jupyter():
+    script = (
+        "import sys, explorer; explorer.trace(explorer.example('attention')).check(); "
+        "print(sorted({'paddle', 'IPython', 'ipywidgets', 'pygraphviz'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
