@@ -10,7 +10,13 @@ from explorer.ir.types import with_dtype
 from explorer.passes.bf16_neighbours import crashes_paddle
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
-from explorer.passes.onednn_ops import BF16_OPERANDS, DEQUANTIZE, SPECIAL_OPS, data_operands
+from explorer.passes.onednn_ops import (
+    BF16_OPERANDS,
+    DEQUANTIZE,
+    SPECIAL_OPS,
+    data_operands,
+    data_type,
+)
 from explorer.rewrite import Match, Pass, rule
 
 _ROOTS = [f"onednn_op.{kind}" for kind in BF16_OPERANDS if kind not in SPECIAL_OPS]
@@ -37,19 +43,22 @@ def quantize_operand(op: Op, match: Match) -> None:
 def dequantize_result(op: Op, match: Match) -> None:
     """The readers of a bf16 op's result expect float32."""
     require_bf16(op, match)
-    waiting = any(user.name != DEQUANTIZE for user in op.output.users)
+    # Paddle leaves out the mean and the variance of a layer_norm.
+    results = op.outputs[:1] if op.kind == "layer_norm" else op.outputs
+    waiting = [value for value in results if any(user.name != DEQUANTIZE for user in value.users)]
     match.require(waiting, "its result is converted already")
     match.explain(f"{op.label} gives bf16, so a dequantize converts its result back to float32.")
-    dequantize_for_users(op.output, match)
+    dequantize_for_users(waiting[-1], match)
     match.update(op, attrs=_rebuilt_attrs(op, match))
 
 
 @rule("onednn_op.cast", "onednn_op.cast_", paddle_name="CastBf16Pattern")
 def dequantize_cast(cast: Op, match: Match) -> None:
     """A oneDNN cast to float32 becomes a cast to bfloat16, with a dequantize after it."""
-    # Paddle does not ask whether the cast was placed in bf16.
     match.require(cast.attrs["dtype"] == "float32", f"it casts to {cast.attrs['dtype']}")
     match.explain(f"{cast.label} now casts to bfloat16, and a dequantize converts its result back.")
+    if data_type(cast) != "bfloat16":
+        match.note(f"{cast.label} was not placed in bf16: Paddle does not ask.")
     dequantize_for_users(cast.output, match)
     attrs = {**cast.attrs, "dtype": DType("bfloat16")}
     match.update(cast, attrs=attrs, types=[with_dtype(cast.output.type, "bfloat16")])

@@ -18,6 +18,7 @@ def delete_pair_with_state(dequantize: Op, match: Match) -> Value:
     return _delete_pair(quantize, dequantize, match)
 
 
+# In Paddle's log the pattern above takes these pairs too, with the same effect.
 @rule("pd_op.dequantize_linear", paddle_name="DeleteQuantDequantLinearOpWithNoneInputPattern")
 def delete_pair(dequantize: Op, match: Match) -> Value:
     """Quantising and then dequantising only simulates rounding. A back end needs just the scale."""

@@ -22,7 +22,7 @@ def scale_the_weight(scale: Op, match: Match) -> Value:
     after = scale.attrs["bias_after_scale"]
     scaled = match.build("scale", weight, copy_of_full(full, factor, match), bias_after_scale=after)
     transposes = {name: matmul.attrs[name] for name in ("transpose_x", "transpose_y")}
-    return match.build("pd_op.matmul", x, scaled, **transposes)
+    return match.build_op("pd_op.matmul", [x, scaled], transposes, [matmul.output.type]).output
 
 
 PASS = Pass("matmul_scale_fuse_pass", [scale_the_weight], __doc__)

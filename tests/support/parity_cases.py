@@ -1,6 +1,7 @@
 """Small named programs: the faults that users have reported, and Paddle's own quirks."""
 
-from tests.support.random_graphs_ops import Net
+from explorer.ir import TensorType
+from tests.support.random_graphs_ops import Net, resized
 
 SHAPE = (2, 4, 4, 4)
 
@@ -72,6 +73,32 @@ def _loop_variable_second(net, x):
     return net.loop(x, lambda v: relu(net, net.op("add", net.op("sin", v), v)))
 
 
+def _biased_transposed_conv(net, x):
+    attrs = {"strides": [1, 1], "paddings": [1, 1], "dilations": [1, 1], "output_padding": []}
+    attrs |= {"groups": 1, "padding_algorithm": "EXPLICIT", "data_format": "NCHW"}
+    operands = [x, net.parameter(4, 4, 3, 3), net.parameter(4), net.ints()]
+    return relu(net, net.op("conv2d_transpose_bias", *operands, **attrs))
+
+
+def _fusion_gru(net, x):
+    rows = net.reshape(x, [32, 4])
+    operands = [rows, None, net.parameter(4, 12), net.parameter(4, 12), net.parameter(1, 12)]
+    attrs = {"activation": "tanh", "gate_activation": "sigmoid", "is_reverse": False}
+    attrs |= {"use_seq": True, "origin_mode": False, "force_fp32_output": False}
+    unset = TensorType("float32", ())
+    types = [unset, resized(rows, 1, 12), unset, unset, rows.type]
+    return relu(net, net.add("fusion_gru", operands, attrs, types).outputs[4])
+
+
+def _flattened_matmul(net, x):
+    weight = net.parameter(4, 4)
+    return net.op("matmul_with_flatten", x, weight, x_num_col_dims=3, y_num_col_dims=1)
+
+
+def _layer_norm_statistics(net, x):
+    return [relu(net, value) for value in net.layer_norm(x)]
+
+
 REPORTED = {
     "shape_then_slice": _shape_then_slice,
     "cast_from_int64": lambda net, x: relu(net, net.cast(net.cast(x, "int64"), "float32")),
@@ -96,6 +123,10 @@ QUIRKS = {
     "mask_of_upscaled_dropout": _read_mask("upscale_in_train"),
     "mask_of_downscaled_dropout": _read_mask("downgrade_in_infer"),
     "training_dropout": lambda net, x: net.dropout(x, is_test=False),
+    "biased_transposed_conv": _biased_transposed_conv,
+    "fusion_gru": _fusion_gru,
+    "flattened_matmul": _flattened_matmul,
+    "layer_norm_statistics": _layer_norm_statistics,
     "loop_variable_second": _loop_variable_second,
 }
 CASES = REPORTED | QUIRKS
