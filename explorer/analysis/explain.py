@@ -47,7 +47,7 @@ def _last_writer(reader: Op, value: Value, region: Region, graph: Graph) -> Op |
         inner
         for op in region.members(graph)
         for inner in op.walk()
-        if inner.is_in_place
+        if inner.overwritten
         and buffer_of(inner.output) is buffer_of(value)
         and inner.position < reader.position
     ]

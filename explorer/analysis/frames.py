@@ -57,7 +57,7 @@ class SamplingInterpreter(SeededInterpreter):
         self, graph: Graph, feeds: Mapping[str, Array], arithmetic: Arithmetic, op: Op, frame: Frame
     ) -> None:
         super().__init__(graph, feeds, arithmetic)
-        self.overwritten = {buffer_of(each.output).id for each in op.walk() if each.is_in_place}
+        self.overwritten = {buffer_of(each.output).id for each in op.walk() if each.overwritten}
         self._outermost = self._frame = frame
         self._executions: dict[int, _Executions] = {}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from explorer.analysis.table import Table
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS
+from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, OpLabel
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History
 from explorer.rewrite.facts import Decision
@@ -24,7 +24,7 @@ _NOT_COMPUTE = {"full", "full_int_array", "quantize", "dequantize"}
 class Placement:
     """`op` is the op's label, such as `conv2d #12`. `step` made the decision, if one did."""
 
-    op: str
+    op: OpLabel
     layer: str
     precision: str
     reason: str
@@ -57,7 +57,7 @@ class Reasons:
         said = self._said.get(op.id, [])
         count = bisect_right(said, position, key=lambda entry: entry[0])
         _, step, reason = said[count - 1] if count else (0, None, "no rule has placed it")
-        return Placement(op.label, op.layer, precision_of(op), reason, step, op.id)
+        return Placement(OpLabel.of(op), op.layer, precision_of(op), reason, step, op.id)
 
 
 def is_compute(op: Op) -> bool:

@@ -165,11 +165,11 @@ class _Side:
         """If anything overwrites `buffer`, that runs too, and all its readers are watched."""
         uses, pending, writers = [], [buffer], []
         while pending:
-            for use in pending.pop().uses:
-                uses.append(use)
-                if use.operand == 0 and use.op.is_in_place:
-                    writers.append(use.op)
-                    pending.append(use.op.output)
+            value = pending.pop()
+            uses += value.uses
+            found = [user for user in value.users if user.overwritten is value]
+            writers += found
+            pending += [writer.output for writer in found]
         visible = {block for op in members for block in op.block.lineage} | {buffer.block}
         for writer in writers:
             # A write in a deeper block happens when the op around that block runs.

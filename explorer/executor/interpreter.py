@@ -47,9 +47,6 @@ class Interpreter:
         results = self._control_flow(op) if op.blocks else self.compute(op)
         for value, data in zip(op.outputs, results, strict=False):
             self.store(value, data)
-        if op.kind == "assign_out_":
-            # The one in-place op that overwrites its second operand.
-            self.store(op.operand(1), results[0])
 
     def store(self, value: Value, data: Data) -> None:
         self.memory[buffer_of(value).id] = data

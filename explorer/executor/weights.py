@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from explorer.executor.kernels.quantisation import largest_level
 from explorer.ir import Array, Graph, Op, Scale, Value
 
 
@@ -21,4 +22,5 @@ def apply_scale(weight: Array, scale: Scale) -> Array:
     shape = [1] * weight.ndim
     if scale.axis is not None:
         shape[scale.axis] = -1
-    return np.asarray(weight.astype(np.float32) * values.reshape(shape) / np.float32(scale.qmax))
+    qmax = largest_level(scale.bits, scale.qmax)
+    return np.asarray(weight.astype(np.float32) * values.reshape(shape) / np.float32(qmax))

@@ -8,13 +8,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from explorer.errors import ExplorerError
 from explorer.formats import locate
 from explorer.formats.atomic import replacing
 from explorer.formats.params import read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
-from explorer.ir import Graph, Type
+from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.op import PARAMETER
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -43,6 +45,7 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
             locate.refuse_wrong_kind(weights)
             graph.weights = read_params(weights, declared)
         graph.sources += (weights.resolve(),)
+    graph.weights |= _scratch_parameters(graph)
     return graph
 
 
@@ -94,7 +97,23 @@ def as_path(path: PathLike) -> Path:
 
 
 def _parameters(graph: Graph) -> dict[str, Type]:
-    return {op.attrs["parameter_name"]: op.output.type for op in graph if op.name == PARAMETER}
+    """Those that a weights file holds."""
+    stored = (op for op in graph if op.name == PARAMETER and _is_stored(op))
+    return {op.attrs["parameter_name"]: op.output.type for op in stored}
+
+
+def _is_stored(parameter: Op) -> bool:
+    return parameter.attrs.get("persistable") != [False]
+
+
+def _scratch_parameters(graph: Graph) -> dict[str, Array]:
+    """Working space that Paddle does not save, such as an LSTM's dropout state."""
+    values = (op.output for op in graph if op.name == PARAMETER and not _is_stored(op))
+    return {
+        value.label: np.broadcast_to(np.zeros((), value.dtype), [max(n, 0) for n in value.shape])
+        for value in values
+        if value.shape is not None
+    }
 
 
 @contextmanager

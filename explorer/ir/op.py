@@ -15,12 +15,26 @@ OUTPUT_OPS = frozenset({"pd_op.fetch", "builtin.shadow_output"})
 YIELD = "cf.yield"
 
 # In-place by name, but at inference they leave their first operand alone.
-_UPDATES_ONLY_STATISTICS = frozenset({"batch_norm_", "sync_batch_norm_"})
+_UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
 
 
 class Use(NamedTuple):
     op: Op
     operand: int
+
+
+class OpLabel(str):
+    """Text such as `conv2d #12`, which finds the op in any copy of its graph."""
+
+    id: int
+    name: str
+    kind: str
+
+    @classmethod
+    def of(cls, op: Op) -> OpLabel:
+        label = cls(op.label)
+        label.id, label.name, label.kind = op.id, op.name, op.kind
+        return label
 
 
 class Value:
@@ -141,14 +155,14 @@ class Op:
         return f"{self.kind} #{self.id}"
 
     @property
-    def is_in_place(self) -> bool:
-        """Whether the op overwrites its first operand, which its first result then shares."""
-        return (
-            self.name.endswith("_")
-            and self.kind not in _UPDATES_ONLY_STATISTICS
-            and bool(self.inputs and self.outputs)
-            and self.inputs[0] is not None
-        )
+    def overwritten(self) -> Value | None:
+        """The operand that an in-place op writes to, which its first result then shares."""
+        if not self.name.endswith("_") or not self.outputs:
+            return None
+        if any(word in self.name for word in _UPDATES_ONLY_STATISTICS):
+            return None
+        index = 1 if self.kind == "assign_out_" else 0
+        return self.inputs[index] if index < len(self.inputs) else None
 
     @property
     def is_unused(self) -> bool:
@@ -279,8 +293,8 @@ def types_of(values: Sequence[Value | None]) -> list[Type]:
 
 def buffer_of(value: Value) -> Value:
     """The value whose memory this one shares, through any chain of in-place ops."""
-    while value.op is not None and value.op.is_in_place and value is value.op.outputs[0]:
-        value = value.op.operand(0)
+    while value.op and (target := value.op.overwritten) and value is value.op.outputs[0]:
+        value = target
     return value
 
 

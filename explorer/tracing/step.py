@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from html import escape
+
 from explorer.analysis.checker import Checker
 from explorer.analysis.verdict import UNCHECKED, WRONG, Verdict
+from explorer.draw import step_svg
+from explorer.draw.embed import as_img
 from explorer.ir import Graph
 from explorer.rewrite import Cursor
 
@@ -59,3 +63,12 @@ class Step:
 
     def __repr__(self) -> str:
         return f"<Step {self.index} of {self.pass_name}: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        verdict = self.verdict
+        svg = step_svg(Cursor(self._checker.history), self.index, verdict.involved)
+        lines = [verdict.reason, *self.rewrite.notes, *verdict.notes]
+        return (
+            f'<p class="tex2jax_ignore"><b>Step {self.index} is {verdict}.</b> '
+            f"{escape(' '.join(lines))}</p>{as_img(svg, self.summary)}"
+        )

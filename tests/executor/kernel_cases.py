@@ -211,6 +211,7 @@ POOLS = [
 NORMS = [
     *each("F.batch_norm(@, wb, wvar, v, wb, epsilon=0.01)", "img|m|t"),
     *each("F.layer_norm(@)", "x, 4, v, wb|x, [3, 4]|x, 4, v, epsilon=0.0009"),
+    *each("F.layer_norm(x, 4, v, wb).get_defining_op().result(@)", "1|2"),
     *each("F.group_norm(@)", "two, 2, 0.01, v, wb|img, 1|hwc, 2, 0.01, v, wb, 'NHWC'"),
     *each("F.instance_norm(@)", "two, weight=v, bias=wb|t, eps=0.1"),
     *each("C.affine_channel(two, v, wb, '@')", "NCHW|NHWC|AnyLayout"),

@@ -21,7 +21,7 @@ CORPUS = [
     "cases/two_quantised_operands",
 ]
 EXPORTED = ["resnet18@64", "mobilenet_v3_small@64", "shufflenet_v2_x0_25@64", "squeezenet1_1@64"]
-EXPORTED += ["encoder", "transformer"]
+EXPORTED += ["encoder", "transformer", "lstm"]
 
 
 def assert_runs_as_expected(folder, tolerance):

@@ -17,11 +17,14 @@ from explorer.executor.registry import kernel, refuse_unless
 from explorer.ir import Array
 
 
-def _standardised(x: Array, first_axis: int, epsilon: float) -> Array:
+def _standardised(x: Array, first_axis: int, epsilon: float) -> tuple[Array, Array, Array]:
+    """With the mean and the variance that were taken out."""
     axes = tuple(range(first_axis, x.ndim))
-    out = x - x.mean(axes, keepdims=True)
-    out /= np.sqrt(np.square(out).mean(axes, keepdims=True) + epsilon)
-    return np.asarray(out)
+    mean = x.mean(axes, keepdims=True)
+    out = x - mean
+    variance = np.square(out).mean(axes, keepdims=True)
+    out /= np.sqrt(variance + epsilon)
+    return out, mean.reshape(x.shape[:first_axis]), variance.reshape(x.shape[:first_axis])
 
 
 def _affine(out: Array, scale: Array | None, bias: Array | None, shape: tuple[int, ...]) -> Array:
@@ -69,9 +72,10 @@ def layer_norm(
     *,
     epsilon: float = 1e-5,
     begin_norm_axis: int = 1,
-) -> Array:
+) -> tuple[Array, Array, Array]:
     first = axis_of(begin_norm_axis, x.ndim)
-    return _affine(_standardised(x, first, epsilon), scale, bias, x.shape[first:])
+    out, mean, variance = _standardised(x, first, epsilon)
+    return _affine(out, scale, bias, x.shape[first:]), mean, variance
 
 
 @kernel("group_norm", settings=[1, 2])
@@ -86,7 +90,7 @@ def group_norm(
 ) -> Array:
     x = channels_first(x, data_format)
     require(groups > 0 and x.shape[1] % groups == 0, f"the channels do not make {groups} groups")
-    out = _standardised(x.reshape(len(x), groups, -1), 2, epsilon).reshape(x.shape)
+    out = _standardised(x.reshape(len(x), groups, -1), 2, epsilon)[0].reshape(x.shape)
     return in_format(_affine(out, scale, bias, (-1, *[1] * (x.ndim - 2))), data_format)
 
 
