@@ -93,8 +93,7 @@ def _write_differences(before: Node, after: Node, found: list[Difference]) -> No
     for each in found[:_MAX_DIFFERENCES]:
         what = clipped(each.what, LINE_LENGTH // 2)
         old, new = _shortened(each)
-        if each.old is not None:
-            before.lines.append(Line(f"{what}: ", old))
+        before.lines.append(Line(f"{what}: ", old))
         after.lines.append(Line(f"{what}: ", f"{old} → {new}"))
     if len(found) > _MAX_DIFFERENCES:
         after.lines.append(Line(f"and {len(found) - _MAX_DIFFERENCES} more"))

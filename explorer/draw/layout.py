@@ -80,8 +80,8 @@ def lay_out(*scenes: Scene) -> Layout:
     labels: dict[EdgeKey, int] = {}
     for scene in scenes:
         for id_, node in scene.nodes.items():
-            (width, height), known = _measure(node), sizes.get(id_, (0, 0))
-            sizes[id_] = max(width, known[0]), max(height, known[1])
+            size, known = _measure(node), sizes.get(id_, (0, 0))
+            sizes[id_] = max(size[0], known[0]), max(size[1], known[1])
         for key, edge in scene.edges.items():
             labels[key] = max(ceil(columns(edge.label) * LINE_CHAR) + 8, labels.get(key, 0))
     number = {id_: index for index, id_ in enumerate(sizes)}

@@ -25,6 +25,11 @@ def clipped(text: str, length: int) -> str:
     return "".join(char if char.isprintable() else "�" for char in short)
 
 
+def short_name(name: str) -> str:
+    """Long names differ at both ends, as in `conv2d_3.tmp_0@scale`, so the middle goes."""
+    return name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}"
+
+
 def type_text(type_: Type) -> str:
     if isinstance(type_, TensorType):
         sizes = "×".join("?" if size < 0 else str(size) for size in type_.shape)
@@ -49,7 +54,7 @@ def source_text(op: Op) -> str:
     """What an op without operands gives: a parameter's name, an input's, or a constant."""
     for name in ("parameter_name", "name"):
         if name in op.attrs:
-            return str(op.attrs[name])
+            return short_name(str(op.attrs[name]))
     return attr_text(op.attrs["value"]) if "value" in op.attrs else ""
 
 
@@ -59,7 +64,7 @@ def folded_text(value: Value) -> str:
         return f"block argument {value.label}"
     if value.parameter_name is None:
         return f"const {source_text(value.op)}"
-    return f"{clipped(value.parameter_name, 22)} {type_text(value.type)}"
+    return f"{short_name(value.parameter_name)} {type_text(value.type)}"
 
 
 def differences(before: OpState, after: OpState) -> list[Difference]:

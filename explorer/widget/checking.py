@@ -21,10 +21,6 @@ class BackgroundCheck:
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="explorer-check", daemon=True)
 
-    @property
-    def is_running(self) -> bool:
-        return self._thread.is_alive()
-
     def start(self) -> None:
         """Only the first call has an effect."""
         if self._thread.ident is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -54,7 +54,13 @@ class Session:
         events = defaultdict(list)
         for index, rewrite in enumerate(self.trace.history.rewrites):
             effect = rewrite.edit.effect()
-            for what, ids in zip(("removed", "made", "changed", "rewired"), effect, strict=True):
+            groups: dict[str, Iterable[int]] = {
+                "made": effect.added,
+                "changed": effect.changed,
+                "rewired": effect.redirected,
+                "removed": effect.removed,
+            }
+            for what, ids in groups.items():
                 for id_ in ids:
                     events[id_].append(Event(index, what))
         return dict(events)

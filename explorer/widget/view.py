@@ -73,7 +73,8 @@ class Explorer(anywidget.AnyWidget):
         super().close()
 
     def __repr__(self) -> str:
-        return f"<Explorer of {self.trace.name}: {len(self.trace.steps)} steps>"
+        count = len(self.trace.steps)
+        return f"<Explorer of {self.trace.name}: {count} step{'s' * (count != 1)}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[Json, Json]:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})

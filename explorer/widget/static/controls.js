@@ -31,11 +31,14 @@ function createCounter(app) {
   const last = app.overview.steps - 1;
   const input = h("input", { inputmode: "numeric", "aria-label": "Step" });
   input.style.width = `${String(last).length + 2}ch`;
-  input.addEventListener("change", () => {
+  const commit = () => {
     const index = Number.parseInt(input.value.replaceAll(",", ""), 10);
     if (!Number.isNaN(index)) app.go(index);
     input.value = app.state.wanted;
-  });
+  };
+  input.addEventListener("change", commit);
+  // JupyterLab cancels the Enter key, so that it brings no change event.
+  input.addEventListener("keydown", (event) => event.key === "Enter" && commit());
   app.watch(["wanted"], ({ wanted }) => (input.value = wanted));
   const title = "Steps count from 0, as in trace.steps";
   return h("label.px-counter", { title }, input, `/ ${count(last)}`);

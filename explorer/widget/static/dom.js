@@ -31,7 +31,8 @@ export function icon(path) {
 
 /** A list of [name, value] pairs. */
 export function facts(pairs) {
-  return h("dl.px-facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  const cells = pairs.map(([name, value]) => [h(".px-quiet", {}, name), h("div", {}, value)]);
+  return h(".px-facts", {}, cells);
 }
 
 function build(element, classes, attributes, children) {

@@ -4,9 +4,9 @@ import { h } from "./dom.js";
 /** Each verdict's sign and meaning, from best to worst. */
 export const VERDICTS = {
   exact: { sign: "✓", meaning: "The values are identical before and after." },
-  close: { sign: "≈", meaning: "They differ by no more than reordered arithmetic explains." },
-  lossy: { sign: "∆", meaning: "Only rounding explains the difference. It is not judged." },
-  unchecked: { sign: "?", meaning: "The check could not have shown a difference." },
+  close: { sign: "≈", meaning: "Reordered float arithmetic explains the difference." },
+  lossy: { sign: "∆", meaning: "Rounding errors are reported, not judged." },
+  unchecked: { sign: "?", meaning: "Nothing is known about whether the step is right." },
   wrong: { sign: "✕", meaning: "The step changes what the model computes." },
 };
 

@@ -18,7 +18,7 @@ function linkStep(app, model, signal) {
   follow();
   model.on("change:step", follow);
   signal.addEventListener("abort", () => model.off("change:step", follow));
-  app.watch(["step"], ({ step, wanted }) => {
+  app.watch(["step", "wanted"], ({ step, wanted }) => {
     // Steps that are only passed on the way are not reported, so they cannot echo back.
     if (step !== wanted || step === model.get("step")) return;
     isOwnChange = true;

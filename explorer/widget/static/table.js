@@ -12,12 +12,14 @@ export function rowsAt(rows, position) {
 }
 
 /**
- * A column is { key, title, width, numeric, show(row) }; only the first two are required.
- * `noun` names a row, and `onPick(row)` answers a click.
+ * A column is { key, title, width, numeric, optional, show(row) }; only the first two are
+ * required. An optional column is hidden while all its cells are empty. `noun` names a row,
+ * and `onPick(row)` answers a click.
  */
 export function createTable({ columns, noun, onPick }) {
   let content = { rows: [] };
   let listed = [];
+  let used = columns;
   let sorting = null;
 
   const filter = h("input.px-filter", { type: "search", placeholder: "Filter", "aria-label": "Filter" });
@@ -52,7 +54,7 @@ export function createTable({ columns, noun, onPick }) {
     const top = Math.floor(scroller.scrollTop / ROW_HEIGHT) - 4;
     const first = Math.max(0, Math.min(top, listed.length - ROWS_IN_PAGE));
     const rows = listed.slice(first, first + ROWS_IN_PAGE);
-    const elements = rows.map((row) => createRow(row, columns, content.isCurrent?.(row), onPick));
+    const elements = rows.map((row) => createRow(row, used, content.isCurrent?.(row), onPick));
     fill(body, spacer(first), elements, spacer(listed.length - first - rows.length));
   }
 
@@ -61,6 +63,8 @@ export function createTable({ columns, noun, onPick }) {
     /** Takes { rows, empty, summary, isCurrent(row) }. `empty` is said when there are no rows. */
     show(next) {
       content = next;
+      used = columns.filter(({ key, optional }) => !optional || next.rows.some((row) => row[key]));
+      headings.forEach((heading, i) => (heading.hidden = !used.includes(columns[i])));
       fill(summary, next.summary);
       arrange();
     },

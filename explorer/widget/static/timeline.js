@@ -7,6 +7,7 @@ const BASE = 30;
 const STUB = 3;
 const DECADES = 8;
 const MIN_BAR_WIDTH = 2;
+const MAX_BAR_WIDTH = 14;
 const RANKS = Object.keys(VERDICTS);
 
 export function createTimeline(app) {
@@ -24,6 +25,7 @@ export function createTimeline(app) {
   const draw = () => fill(plot, bands(app.overview, width), bars(app.state.verdicts, steps, width));
   const observer = new ResizeObserver(([entry]) => {
     width = entry.contentRect.width;
+    cursor.style.width = `${Math.min(width / steps, MAX_BAR_WIDTH + 2) + 5}px`;
     draw();
   });
   observer.observe(element);
@@ -74,7 +76,7 @@ function bars(verdicts, steps, width) {
     if (!worst[column] || isWorse(verdict, worst[column])) worst[column] = verdict;
   });
   const pitch = width / columns;
-  const span = pitch > 4 ? Math.min(pitch - 2, 14) : pitch;
+  const span = pitch > 4 ? Math.min(pitch - 2, MAX_BAR_WIDTH) : pitch;
   const paths = Object.fromEntries(RANKS.map((name) => [name, ""]));
   const marks = [];
   worst.forEach((verdict, column) => {

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from explorer.ir import Graph, Op
 from explorer.ir.printing import INDENT, format_op
+from explorer.rewrite import Rewrite
 from explorer.widget.session import Json, Session, Tab
 
 MAX_LINES = 1000
+
+_DiffLine: TypeAlias = tuple[str, int | None, str]
 
 
 class _Line(NamedTuple):
@@ -26,16 +29,34 @@ def ir_text(session: Session, step: int, context: int = 3) -> Json:
         lines = _lines(graph, [op.id for op in islice(graph, min(10 * context, MAX_LINES))])
         return _window(list(_diff(lines, lines)), len(lines) < len(graph))
     rewrite = session.step(step).rewrite
-    touched = {id_ for ids in (rewrite.matched, *rewrite.edit.effect()) for id_ in ids}
+    touched = _touched(rewrite, session.graph_at(step + 1))
     shown = set(touched)
     for position in (step + 1, step):
         shown.update(_around(session.graph_at(position), touched, min(context, MAX_LINES)))
     before, after = (_lines(session.graph_at(position), shown) for position in (step, step + 1))
-    return _window(list(_diff(before, after)), len(after) < len(session.graph_at(step + 1)))
+    is_partial = len(after) < len(session.graph_at(step + 1))
+    return _window(list(_diff(before, after)), is_partial, rewrite.matched)
 
 
-def _window(lines: list[tuple[str, int | None, str]], is_partial: bool) -> Json:
+def _touched(rewrite: Rewrite, after: Graph) -> set[int]:
+    """A line spells out its operands' types, so it also changes when one of those does."""
+    effect = rewrite.edit.effect()
+    touched = {
+        *rewrite.matched,
+        *effect.removed,
+        *effect.added,
+        *effect.changed,
+        *effect.redirected,
+    }
+    for old, new in effect.changed.values():
+        for value in set(new.outputs) - set(old.outputs):
+            touched.update(user.id for user in after.values_by_id[value.id].users)
+    return touched
+
+
+def _window(lines: list[_DiffLine], is_partial: bool, matched: Collection[int] = ()) -> Json:
     return {
+        "focus": next((row for row, (_, op, _) in enumerate(lines) if op in matched), 0),
         "lines": lines[:MAX_LINES],
         "cut": max(0, len(lines) - MAX_LINES),
         "canGrow": is_partial and len(lines) < MAX_LINES // 2,
@@ -66,13 +87,13 @@ def _text(op: Op) -> str:
     return INDENT * (len(op.block.lineage) - 1) + format_op(op) + (" {" if op.blocks else "")
 
 
-def _diff(before: list[_Line], after: list[_Line]) -> Iterator[tuple[str, int | None, str]]:
+def _diff(before: list[_Line], after: list[_Line]) -> Iterator[_DiffLine]:
     """Kept ops keep their order and their ids, so the two lists merge without a search."""
     old = {line.op: line for line in before}
     kept = old.keys() & {line.op for line in after}
     waiting = before[::-1]
 
-    def removals() -> Iterator[tuple[str, int | None, str]]:
+    def removals() -> Iterator[_DiffLine]:
         while waiting and waiting[-1].op not in kept:
             line = waiting.pop()
             yield from [("…", None, "")] * line.follows_gap

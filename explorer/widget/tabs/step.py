@@ -36,14 +36,7 @@ def step_account(session: Session, step: int) -> Json:
     return {
         "pattern": shown.pattern,
         "notes": [*shown.rewrite.notes, *(verdict.notes if verdict else ())],
-        "verdict": verdict
-        and {
-            "name": verdict,
-            "reason": verdict.reason,
-            "error": verdict.error,
-            "maxAbs": verdict.max_abs,
-            "sqnr": verdict.sqnr_db,
-        },
+        "verdict": verdict and {"name": verdict, "reason": verdict.reason},
         "changes": list(islice(changes, _MAX_CHANGES)),
         "moreChanges": sum(1 for _ in changes),
         "rule": _rule(shown.rewrite.rule),
@@ -90,7 +83,9 @@ def _tokens(source: str) -> list[tuple[str, str]]:
     """Runs of text with their kind. They are never markup, so a rule's strings stay text."""
     runs: list[tuple[str, str]] = []
     for token, text in PythonLexer(ensurenl=False).get_tokens(source):
-        kind = next((name for family, name in _TOKEN_KINDS.items() if token in family), "")
+        # Rules call their second argument `match`, which the lexer takes for the keyword.
+        families = [] if text == "match" else reversed(token.split())
+        kind = next(filter(None, map(_TOKEN_KINDS.get, families)), "")
         if runs and runs[-1][0] == kind:
             text = runs.pop()[1] + text
         runs.append((kind, text))

@@ -3,7 +3,8 @@ import { fill, h, link } from "../dom.js";
 import { count } from "../format.js";
 
 const KINDS = { "-": "removed", "+": "added", " ": "kept", "…": "gap" };
-const WORDS = /([\w%.-]+)/;
+// An attribute with its value is one word.
+const WORDS = /(\w+:(?:"[^"]*"|\[[^\]]*\]|[\w.+-]+)|[\w%.-]+)/;
 
 export function create(app) {
   const listing = h(".px-listing");
@@ -13,15 +14,15 @@ export function create(app) {
   async function update() {
     const { step } = app.state;
     const context = wider?.step === step ? wider.context : undefined;
-    const { lines, cut, canGrow } = await app.request("ir_text", { step, ...(context && { context }) });
+    const parameters = context ? { step, context } : { step };
+    const { lines, focus, cut, canGrow } = await app.request("ir_text", parameters);
     const grow = () => {
       wider = { step, context: 4 * (context ?? 3) };
       update().catch(app.fail);
     };
     const footer = [cut > 0 && `${count(cut, "more line")} `, canGrow && link("Show more lines", grow)];
     fill(listing, lines.map((_, i) => createLine(app, lines, i)), h(".px-listing-footer", {}, footer));
-    const first = listing.querySelector(".px-removed, .px-added");
-    element.scrollTop = first ? first.offsetTop - element.clientHeight / 3 : 0;
+    element.scrollTop = (listing.children[focus]?.offsetTop ?? 0) - element.clientHeight / 3;
   }
   return { element, update };
 }
@@ -41,12 +42,18 @@ function createLine(app, lines, index) {
   );
 }
 
-/** Marks the words of `text` that `other` does not have after the same word. */
+/** Marks the words of `text` that `other` has fewer times, between what both start and end with. */
 function withNewsMarked(text, other) {
-  const pairs = (parts) => parts.map((part, i) => `${parts[i - 2]} ${part}`);
-  const parts = text.split(WORDS);
-  const otherParts = other.split(WORDS);
-  const [words, known] = [new Set(otherParts), new Set(pairs(otherParts))];
-  const isNew = (part, i, pair) => !words.has(part) || (words.has(parts[i - 2]) && !known.has(pair));
-  return pairs(parts).map((pair, i) => (i % 2 && isNew(parts[i], i, pair) ? h("mark", {}, parts[i]) : parts[i]));
+  const [parts, others] = [text.split(WORDS), other.split(WORDS)];
+  const start = parts.findIndex((part, i) => part !== others[i]);
+  const end = parts.findLastIndex((part, i) => part !== others[others.length - parts.length + i]);
+  const spare = new Map();
+  for (const part of others.slice(start, others.length - parts.length + end + 1)) {
+    spare.set(part, (spare.get(part) ?? 0) + 1);
+  }
+  return parts.map((part, i) => {
+    if (i % 2 === 0 || i < start || i > end) return part;
+    spare.set(part, (spare.get(part) ?? 0) - 1);
+    return spare.get(part) < 0 ? h("mark", {}, part) : part;
+  });
 }

@@ -5,7 +5,7 @@ import { createTable, rowsAt } from "../table.js";
 
 const COLUMNS = [
   { key: "op", title: "Op", width: "190px" },
-  { key: "layer", title: "Layer", width: "22%" },
+  { key: "layer", title: "Layer", width: "22%", optional: true },
   { key: "precision", title: "Precision", width: "100px", show: (row) => chip(row.precision) },
   { key: "reason", title: "Reason" },
   { key: "step", title: "Step", numeric: true, width: "70px" },

@@ -4,7 +4,7 @@ import { createTable, rowsAt } from "../table.js";
 
 const COLUMNS = [
   { key: "tensor", title: "Tensor" },
-  { key: "layer", title: "Layer" },
+  { key: "layer", title: "Layer", optional: true },
   { key: "consumer", title: "Consumer" },
   { key: "operand", title: "Operand", numeric: true, width: "80px" },
   { key: "kind", title: "Kind", width: "90px" },
@@ -12,7 +12,7 @@ const COLUMNS = [
   { key: "scale", title: "Scale", numeric: true, width: "150px", show: showScale },
   { key: "channels", title: "Channels", numeric: true, width: "86px" },
   { key: "step", title: "Step", numeric: true, width: "64px" },
-  { key: "note", title: "Note", width: "120px" },
+  { key: "note", title: "Note", width: "120px", optional: true },
 ];
 
 export function create(app) {

@@ -1,6 +1,6 @@
 // The verdict explained, what changed, and the rule's source.
 import { fill, h, link } from "../dom.js";
-import { VERDICTS, count, decibels, figure, verdictBadge } from "../format.js";
+import { VERDICTS, count, verdictBadge } from "../format.js";
 
 const SIGNS = { removed: "−", added: "+", changed: "~", rewired: "→", recorded: "•" };
 
@@ -30,16 +30,12 @@ export function create(app) {
 function explain(verdict) {
   const label = h(".px-label", {}, "Verdict");
   if (!verdict) return [label, h("p", {}, verdictBadge(null), " The checks have not got here yet.")];
-  const { name, reason, error, maxAbs, sqnr } = verdict;
-  const figures = [
-    `largest difference ${figure(maxAbs)}`,
-    `${figure(error, 2)} of the largest magnitude`,
-    `SQNR ${decibels(sqnr)}${name === "lossy" ? " (simulated)" : ""}`,
-  ];
+  const { name, reason } = verdict;
+  const { meaning } = VERDICTS[name];
   return [
     label,
-    h("p.px-reason", {}, verdictBadge(name), " ", reason || VERDICTS[name].meaning),
-    Boolean(maxAbs) && h("p.px-quiet", {}, figures.join(" · ")),
+    h("p.px-reason", {}, verdictBadge(name), " ", reason || meaning),
+    Boolean(reason) && name !== "exact" && h("p.px-quiet", {}, meaning),
   ];
 }
 
