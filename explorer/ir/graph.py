@@ -25,6 +25,7 @@ class Graph:
         self.version = version
         self.sources: tuple[Path, ...] = ()
         self.sample_feeds: Path | None = None
+        self.op_versions: dict[str, int] = {}
         self.block = Block(0, None)
         self.weights: dict[str, Array] = {}
         self.scales: dict[int, Scale] = {}
@@ -128,6 +129,7 @@ class Graph:
         """An independent graph with the same ids. The weights are read-only, and are shared."""
         twin = Graph(self.name, self.version)
         twin.sources, twin.sample_feeds = self.sources, self.sample_feeds
+        twin.op_versions = dict(self.op_versions)
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
         states = [OpState.of(op) for op in self.block.walk()]
         for state in states:
