@@ -77,19 +77,26 @@ def lay_out_pair(before: Scene, after: Scene) -> tuple[Layout, Layout]:
 def lay_out(*scenes: Scene) -> Layout:
     """A layout with room for each node and label as any of `scenes` has it."""
     sizes: dict[int, Size] = {}
-    labels: dict[EdgeKey, int] = {}
+    labels: dict[EdgeKey, Size] = {}
     for scene in scenes:
         for id_, node in scene.nodes.items():
-            size, known = _measure(node), sizes.get(id_, (0, 0))
-            sizes[id_] = max(size[0], known[0]), max(size[1], known[1])
+            sizes[id_] = _larger(_measure(node), sizes.get(id_, (0, 0)))
         for key, edge in scene.edges.items():
-            labels[key] = max(ceil(columns(edge.label) * LINE_CHAR) + 8, labels.get(key, 0))
+            labels[key] = _larger(_measure_label(edge.label), labels.get(key, (0, 0)))
     number = {id_: index for index, id_ in enumerate(sizes)}
     links = tuple((number[key.source], number[key.target], room) for key, room in labels.items())
     (width, height), boxes, routes = _place(tuple(sizes.values()), links)
     return Layout(
         width, height, dict(zip(sizes, boxes, strict=True)), dict(zip(labels, routes, strict=True))
     )
+
+
+def _larger(one: Size, other: Size) -> Size:
+    return max(one[0], other[0]), max(one[1], other[1])
+
+
+def _measure_label(lines: Sequence[str]) -> Size:
+    return ceil(max(map(columns, lines)) * LINE_CHAR) + 8, len(lines) * LINE_HEIGHT
 
 
 def _measure(node: Node) -> Size:
@@ -102,7 +109,7 @@ def _measure(node: Node) -> Size:
 
 @lru_cache(maxsize=512)
 def _place(
-    sizes: tuple[Size, ...], links: tuple[tuple[int, int, int], ...]
+    sizes: tuple[Size, ...], links: tuple[tuple[int, int, Size], ...]
 ) -> tuple[Point, list[Box], list[Route]]:
     result = run_graphviz(_write_dot(sizes, links))
     _, _, right, top = map(float, result["bb"].split(","))
@@ -121,11 +128,11 @@ def _place(
     for index, (_, _, room) in enumerate(links):
         tip, *curve = map(point, edges[index]["pos"].split())
         x, y = point(edges[index]["lp"])
-        routes.append(Route(curve, tip, (x - room / 2 + 6, y)))
+        routes.append(Route(curve, tip, (x - room[0] / 2 + 6, y)))
     return (right + 2 * _MARGIN, top + 2 * _MARGIN), boxes, routes
 
 
-def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, int]]) -> str:
+def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, Size]]) -> str:
     dot = graphviz.Digraph(
         graph_attr={"ranksep": "0.22", "nodesep": "0.25", "nslimit": "20"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
@@ -136,7 +143,7 @@ def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, int]]) -> 
         dot.node(str(index), width=width, height=height)
     for index, (source, target, room) in enumerate(links):
         spacer = (
-            f'<<TABLE BORDER="0" FIXEDSIZE="TRUE" WIDTH="{room}" HEIGHT="{LINE_HEIGHT}">'
+            f'<<TABLE BORDER="0" FIXEDSIZE="TRUE" WIDTH="{room[0]}" HEIGHT="{room[1]}">'
             "<TR><TD></TD></TR></TABLE>>"
         )
         dot.edge(str(source), str(target), label=spacer, id=str(index))

@@ -47,7 +47,9 @@ class EdgeKey(NamedTuple):
 
 @dataclass(slots=True)
 class Edge:
-    label: str
+    """`label` has a line for the type, and more for a scale and for repeated uses."""
+
+    label: tuple[str, ...]
     operands: tuple[int, ...]
     status: Status = "context"
 
@@ -85,7 +87,7 @@ def capture(graph: Graph, ids: Collection[int]) -> Scene:
 
 
 def _tag(op: Op) -> str:
-    if not op.name.startswith("onednn_op."):
+    if not op.name.startswith("onednn_op.") or op.kind in ("quantize", "dequantize"):
         return ""
     precision = op.attrs.get("onednn_data_type") or op.attrs.get("mkldnn_data_type")
     return {"bfloat16": "bf16", "int8": "int8"}.get(str(precision), "oneDNN")
@@ -130,9 +132,10 @@ def _edges_into(op: Op, ids: Collection[int], graph: Graph) -> dict[EdgeKey, Edg
             edges[key].operands += (index,)
         elif parallel[key.source] < _MAX_PARALLEL_EDGES:
             parallel[key.source] += 1
-            label = _with_scale(type_text(value.type), value, graph)
-            edges[key] = Edge(clipped(label, LINE_LENGTH), (index,))
+            edges[key] = Edge((clipped(type_text(value.type), LINE_LENGTH),), (index,))
+            if scale := graph.scales.get(value.id):
+                edges[key].label += (scale_text(scale),)
     for edge in edges.values():
         if len(edge.operands) > 1:
-            edge.label += f" ({len(edge.operands)} uses)"
+            edge.label += (f"{len(edge.operands)} uses",)
     return edges

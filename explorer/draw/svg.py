@@ -11,6 +11,7 @@ from explorer.draw.scene import Edge, Node, Scene
 
 # A sign for each status, so that colour is never the only signal.
 _SIGNS = {"removed": "−", "added": "+", "changed": "~", "involved": "!", "matched": "="}
+_LABEL_LINE = 12
 
 
 def scene_markup(scene: Scene, layout: Layout, expandable: bool = False) -> str:
@@ -71,7 +72,11 @@ def _expander(hidden: int, box: Box) -> str:
 
 def _edge(edge: Edge, route: Route) -> str:
     start, *rest = map(_pair, route.curve)
-    label = _text(route.label[0], route.label[1] + 4, "px-label", escape(edge.label))
+    x, y = route.label[0], route.label[1] + 4 - (len(edge.label) - 1) * _LABEL_LINE / 2
+    label = "".join(
+        _text(x, y + row * _LABEL_LINE, "px-label", escape(line))
+        for row, line in enumerate(edge.label)
+    )
     return (
         f'<g class="px-edge px-{edge.status}"><path d="M{start}C{" ".join(rest)}"/>'
         f'<polygon points="{_arrowhead(route.curve[-1], route.tip)}"/>{label}</g>'

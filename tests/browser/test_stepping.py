@@ -59,7 +59,9 @@ def test_a_held_key_builds_no_backlog(notebook):
         }"""
     )
     wait_for_step(root, 100)
-    assert int(notebook.evaluate("sum(each['kind'] == 'picture' for each in asked)")) <= 4
+    steps = "{each['parameters']['step'] for each in asked if each['kind'] == 'picture'}"
+    # Steps 1 and 2 were fetched ahead, and so are the two after the last.
+    assert notebook.evaluate(f"sorted({steps} - {{1, 2, 101, 102}})") == "[100]"
     assert notebook.evaluate("w.step") == "100"
 
 

@@ -13,7 +13,7 @@ def test_a_step_shows_its_match_and_neighbours_only():
     assert statuses(before) == {1: "context", 2: "removed", 3: "removed", 4: "context"}
     assert statuses(after) == {1: "context", 6: "added", 4: "context"}
     assert {edge.status for edge in before.edges.values()} == {"removed"}
-    assert [edge.label for edge in after.edges.values()] == ["2×3×4 f32", "3×4×2 f32"]
+    assert [edge.label for edge in after.edges.values()] == [("2×3×4 f32",), ("3×4×2 f32",)]
     assert left_out == 0
 
 

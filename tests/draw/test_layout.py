@@ -15,7 +15,7 @@ from tests.draw.cases import cursor_of
 
 def chain(first, second):
     nodes = {id_: Node(id_, "op", "other", "", [], 0) for id_ in (first, second)}
-    return Scene(nodes, {EdgeKey(first, second, first): Edge("f32", (0,))})
+    return Scene(nodes, {EdgeKey(first, second, first): Edge(("f32",), (0,))})
 
 
 def overlap(a, b):

@@ -63,7 +63,7 @@ async function measure(app, op, slots) {
     if (!slot.isConnected || !app.state.selected) return;
     const value = op.outputs[index].id;
     const { statistics } = await app.request("statistics", { position: op.position, value });
-    fill(slot, statistics ? facts(summarise(statistics)) : "No values were computed for it.");
+    fill(slot, statistics ? facts(summarise(statistics)) : "There are no statistics for it.");
   }
 }
 

@@ -46,6 +46,12 @@ export function tally(verdicts) {
   return counts;
 }
 
+/** A layer's path is told apart by its end. */
+export function shortLayer(path) {
+  const parts = path.split("/");
+  return parts.length > 2 ? `…/${parts.slice(-2).join("/")}` : path;
+}
+
 export function shortPassName(name) {
   return name.replace(/_pass$/, "");
 }

@@ -1,4 +1,4 @@
-// Keeps the picture in line with the wanted step, and fetches the next one ahead of time.
+// Keeps the picture in line with the wanted step, and fetches the next two ahead of time.
 import { oneAtATime, requestKey } from "./transport.js";
 
 const KEPT_PICTURES = 200;
@@ -21,12 +21,16 @@ export function followPictures(app) {
     clearTimeout(timer);
     shownKey = key;
     app.set({ step: wanted, picture, waiting: false });
-    const next = wanted + (wanted < previous ? -1 : 1);
-    if (app.state.wanted === wanted && next >= 0 && next < app.overview.steps) {
-      // A failure is reported if the user goes there.
-      fetchPicture(parametersOf(app, next, [])).catch(() => {});
-    }
+    if (app.state.wanted === wanted) fetchAhead(wanted, wanted < previous ? -1 : 1);
   }, app.fail);
+
+  function fetchAhead(from, direction) {
+    for (const step of [from + direction, from + 2 * direction]) {
+      if (step < 0 || step >= app.overview.steps) return;
+      // A failure is reported if the user goes there.
+      fetchPicture(parametersOf(app, step, [])).catch(() => {});
+    }
+  }
 
   app.watch(["wanted", "expanded", "verdicts"], refresh);
 }

@@ -1,7 +1,7 @@
 // One pan and zoom, shared by several drawings.
 
 const MAX_FIT = 1.2;
-const MIN_FIT = 0.55;
+const MIN_FIT = 0.6;
 const ZOOM_RANGE = [0.1, 4];
 const DRAG_PIXELS = 4;
 

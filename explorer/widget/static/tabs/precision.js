@@ -1,11 +1,11 @@
 // The precision of each compute op, and the reason for it.
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { count, shortLayer } from "../format.js";
 import { createTable, rowsAt } from "../table.js";
 
 const COLUMNS = [
   { key: "op", title: "Op", width: "190px" },
-  { key: "layer", title: "Layer", width: "22%", optional: true },
+  { key: "layer", title: "Layer", width: "26%", optional: true, show: (row) => shortLayer(row.layer) },
   { key: "precision", title: "Precision", width: "100px", show: (row) => chip(row.precision) },
   { key: "reason", title: "Reason" },
   { key: "step", title: "Step", numeric: true, width: "70px" },

@@ -1,10 +1,10 @@
 // The quantisation scales recorded so far.
-import { count, figure } from "../format.js";
+import { count, figure, shortLayer } from "../format.js";
 import { createTable, rowsAt } from "../table.js";
 
 const COLUMNS = [
   { key: "tensor", title: "Tensor" },
-  { key: "layer", title: "Layer", optional: true },
+  { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) },
   { key: "consumer", title: "Consumer" },
   { key: "operand", title: "Operand", numeric: true, width: "80px" },
   { key: "kind", title: "Kind", width: "90px" },
