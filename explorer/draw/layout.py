@@ -13,8 +13,6 @@ from graphlib import CycleError, TopologicalSorter
 from math import ceil
 from typing import Any, NamedTuple, TypeAlias
 
-import graphviz
-
 from explorer.draw.engine import run_graphviz
 from explorer.draw.scene import EdgeKey, Node, Scene
 
@@ -133,6 +131,9 @@ def _place(
 
 
 def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, Size]]) -> str:
+    # Steps import this package to display themselves, and `import explorer` should stay quick.
+    import graphviz
+
     dot = graphviz.Digraph(
         graph_attr={"ranksep": "0.22", "nodesep": "0.25", "nslimit": "20"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},

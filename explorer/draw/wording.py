@@ -55,7 +55,8 @@ def source_text(op: Op) -> str:
     for name in ("parameter_name", "name"):
         if name in op.attrs:
             return short_name(str(op.attrs[name]))
-    return attr_text(op.attrs["value"]) if "value" in op.attrs else ""
+    value = op.attrs.get("value")
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else attr_text(value)
 
 
 def folded_text(value: Value) -> str:

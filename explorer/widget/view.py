@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from base64 import b64encode
 from html import escape
 from typing import Any
 
@@ -11,6 +10,7 @@ import anywidget
 import traitlets
 
 from explorer.draw import step_svg
+from explorer.draw.embed import as_img
 from explorer.errors import ExplorerError
 from explorer.tracing import Trace
 from explorer.widget import bundle
@@ -81,7 +81,7 @@ class Explorer(anywidget.AnyWidget):
         return {**data, "text/plain": repr(self), "text/html": self._still_picture()}, metadata
 
     def _still_picture(self) -> str:
-        """For a reader with no kernel. It is an `img`, since sanitisers strip inline SVG."""
+        """For a reader with no kernel."""
         heading = f"<p><b>{escape(repr(self)[1:-1])}</b></p>"
         if not self.trace.steps:
             return heading
@@ -90,5 +90,4 @@ class Explorer(anywidget.AnyWidget):
                 svg = step_svg(self._session.cursor, self.step)
         except ExplorerError as error:
             return f"{heading}<p>{escape(str(error))}</p>"
-        source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-        return f'{heading}<img alt="Step {self.step}, before and after" src="{source}">'
+        return heading + as_img(svg, f"Step {self.step}, before and after")

@@ -49,12 +49,12 @@ def test_an_empty_graph_draws_and_a_large_one_is_refused():
         graph_svg(fan_out(200))
 
 
-def test_drawing_is_imported_on_demand_and_prints_nothing():
+def test_graphviz_and_the_widget_are_imported_on_demand_and_drawing_prints_nothing():
     code = (
         "import sys, explorer\n"
-        "assert not {'explorer.draw', 'explorer.widget', 'anywidget'} & set(sys.modules)\n"
+        "assert not {'explorer.widget', 'anywidget'} & set(sys.modules)\n"
         "import explorer.draw\n"
-        "assert 'pygraphviz' not in sys.modules\n"
+        "assert not {'graphviz', 'pygraphviz'} & set(sys.modules)\n"
         "explorer.draw.graph_svg(explorer.example('digits_cnn'))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)

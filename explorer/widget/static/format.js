@@ -7,7 +7,7 @@ export const VERDICTS = {
   close: { sign: "≈", meaning: "Reordered float arithmetic explains the difference." },
   lossy: { sign: "∆", meaning: "Rounding errors are reported, not judged." },
   unchecked: { sign: "?", meaning: "Nothing is known about whether the step is right." },
-  wrong: { sign: "✕", meaning: "The step changes what the model computes." },
+  wrong: { sign: "✕", meaning: "The step failed, broke the graph or changed its values." },
 };
 
 const COUNTS = new Intl.NumberFormat("en-US");

@@ -35,7 +35,7 @@ function explain(verdict) {
   return [
     label,
     h("p.px-reason", {}, verdictBadge(name), " ", reason || meaning),
-    Boolean(reason) && name !== "exact" && h("p.px-quiet", {}, meaning),
+    Boolean(reason) && ["lossy", "unchecked"].includes(name) && h("p.px-quiet", {}, meaning),
   ];
 }
 
