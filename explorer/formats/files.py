@@ -13,10 +13,12 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.formats import locate
 from explorer.formats.atomic import replacing
-from explorer.formats.params import read_params, write_params
+from explorer.formats.legacy_reader import read_legacy_program
+from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
 from explorer.ir import Array, Graph, Op, Type
+from explorer.ir.legacy import LEGACY
 from explorer.ir.op import PARAMETER
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -33,20 +35,42 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
         program = locate.find_program(given)
     with _reading(program):
         locate.refuse_wrong_kind(program)
-        graph = read_program(program.read_bytes(), locate.model_name(program))
+        content, name = program.read_bytes(), locate.model_name(program)
+        if is_legacy := locate.is_legacy_program(program):
+            graph, declared = read_legacy_program(content, name)
+        else:
+            graph = read_program(content, name)
+            declared = _parameters(graph)
     graph.sources = (program.resolve(),)
 
-    if params is None and given.suffix.lower() == locate.WEIGHTS_SUFFIX:
+    if params is None and locate.is_weights(given):
         params = given
     weights = locate.find_weights(program) if params is None else as_path(params)
-    declared = _parameters(graph)
-    if weights is not None and (declared or params is not None):
+    if is_legacy and (weights is None or weights.is_dir()):
+        _load_param_files(graph, weights or program.parent, required=weights is not None)
+    elif weights is not None and (declared or params is not None):
         with _reading(weights):
             locate.refuse_wrong_kind(weights)
-            graph.weights = read_params(weights, declared)
+            stored = read_params(weights, declared)
+        used = _parameters(graph)
+        graph.weights = {name: array for name, array in stored.items() if name in used}
         graph.sources += (weights.resolve(),)
     graph.weights |= _scratch_parameters(graph)
     return graph
+
+
+def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:
+    declared = _parameters(graph)
+    with _reading(folder):
+        files = locate.find_param_files(folder, declared)
+        absent = [name for name in declared if name not in files]
+        if absent and (files or required):
+            raise ExplorerError(
+                f"it holds no file for the weight {absent[0]!r}. Copy the whole folder again, "
+                "or give a combined weights file as params="
+            )
+        graph.weights = read_param_files(files, declared)
+    graph.sources += tuple(path.resolve() for path in files.values())
 
 
 def save(graph: Graph, path: PathLike) -> Path:
@@ -54,6 +78,12 @@ def save(graph: Graph, path: PathLike) -> Path:
     if not isinstance(graph, Graph):
         raise ExplorerError(
             f"save takes a Graph, such as trace.result, not {type(graph).__name__}."
+        )
+    if legacy := next((op for op in graph if op.name.startswith(LEGACY)), None):
+        raise ExplorerError(
+            f"Cannot save {graph.name}: {legacy.label} is a legacy op, which PIR JSON cannot hold. "
+            'Save explorer.trace(graph, ["translate_to_pir"]).result instead. If the op is still '
+            "there, the trace's why_not(op) says why."
         )
     program = as_path(path)
     if program.is_dir():

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from explorer.errors import ExplorerError
 
-PROGRAM_SUFFIXES = (".json",)
+PROGRAM_SUFFIXES = (".json", ".pdmodel")
 WEIGHTS_SUFFIX = ".pdiparams"
 
 _EXPORT = "Export the model with paddle.jit.save"
 _WRONG_SUFFIXES = {
     ".onnx": f"it is an ONNX model, not a Paddle one. {_EXPORT}",
     ".pdparams": f"it is a training checkpoint, which holds no program. {_EXPORT}",
-    ".pdmodel": f"it is a legacy program, which this release cannot read. {_EXPORT} in Paddle 3",
 }
-_STOCK_STEMS = ("inference", "model")
+_STOCK_STEMS = ("inference", "model", "__model__")
+_OLD_PROGRAMS = ("__model__", "model")
+_OLD_WEIGHTS = ("__params__", "params")
+# A tensor starts with its version, 0, which no pickle does.
+_TENSOR_START = bytes(4)
 
 
 def find_program(path: Path) -> Path:
     if path.is_dir():
         return _only_program(path)
-    is_weights = path.suffix.lower() == WEIGHTS_SUFFIX
-    if path.is_file() and not is_weights:
+    if path.is_file() and not is_weights(path):
         return path
-    stem = path.stem if is_weights else path.name
+    stem = path.stem if is_weights(path) else path.name
     if found := _beside(path, stem, PROGRAM_SUFFIXES):
         return found
     if path.is_file():
@@ -32,8 +35,34 @@ def find_program(path: Path) -> Path:
     raise ExplorerError(f"Cannot load {path}: there is no such file, folder or model prefix.")
 
 
+def is_weights(path: Path) -> bool:
+    if path.suffix.lower() == ".pdparams":
+        return path.is_file() and _start(path).startswith(_TENSOR_START)
+    return path.suffix.lower() == WEIGHTS_SUFFIX or (path.name in _OLD_WEIGHTS and path.is_file())
+
+
+def is_legacy_program(path: Path) -> bool:
+    """A program's first field is its blocks, whose tag is the byte of a line break."""
+    start, suffix = _start(path), path.suffix.lower()
+    if suffix == ".json" or start.startswith(b"{"):
+        return False
+    return suffix == ".pdmodel" or path.name in _OLD_PROGRAMS or start.startswith(b"\n")
+
+
 def find_weights(program: Path) -> Path | None:
-    return _beside(program, program.stem, (WEIGHTS_SUFFIX,))
+    """The one file that holds all the weights, if there is one."""
+    found = _beside(program, program.stem, (WEIGHTS_SUFFIX,))
+    if found or program.suffix.lower() == ".json":
+        return found
+    names = (f"{program.stem}.pdparams", *_OLD_WEIGHTS)
+    return next((p for name in names if is_weights(p := program.with_name(name))), None)
+
+
+def find_param_files(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+    """The files named after parameters. A name comes from the program, so it may lead anywhere."""
+    paths = {name: Path(name) for name in names if "\0" not in name}
+    inside = {n: folder / p for n, p in paths.items() if not p.anchor and ".." not in p.parts}
+    return {name: path for name, path in inside.items() if path.is_file()}
 
 
 def model_name(program: Path) -> str:
@@ -44,14 +73,18 @@ def model_name(program: Path) -> str:
 
 def refuse_wrong_kind(path: Path) -> None:
     """Name the files that users often have in place of a model's."""
-    with path.open("rb") as file:
-        start = file.read(64)
+    start = _start(path)
     if not start.strip():
         raise ExplorerError("it is empty. Export or copy it again")
     if start.startswith(b"version https://git-lfs"):
         raise ExplorerError("it is a Git LFS pointer, not the file itself. Run `git lfs pull`")
-    if problem := _WRONG_SUFFIXES.get(path.suffix.lower()):
+    if (problem := _WRONG_SUFFIXES.get(path.suffix.lower())) and not is_weights(path):
         raise ExplorerError(problem)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
 
 
 def _beside(path: Path, stem: str, suffixes: tuple[str, ...]) -> Path | None:
@@ -63,6 +96,9 @@ def _beside(path: Path, stem: str, suffixes: tuple[str, ...]) -> Path | None:
 def _only_program(folder: Path) -> Path:
     files = sorted(p for p in folder.iterdir() if p.is_file())
     programs = [p for p in files if p.suffix.lower() in PROGRAM_SUFFIXES]
+    # Paddle 3 may export both forms of one model.
+    programs = [p for p in programs if p == _beside(p, p.stem, PROGRAM_SUFFIXES)]
+    programs += [p for p in files if p.name in _OLD_PROGRAMS]
     # Model folders also hold configurations and vocabularies in JSON.
     programs = (
         [p for p in programs if find_weights(p)]

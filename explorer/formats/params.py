@@ -6,30 +6,18 @@ import math
 import mmap
 import struct
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.formats.locate import refuse_wrong_kind
+from explorer.formats.program_desc import message
 from explorer.ir import Array, TensorType, Type
+from explorer.ir.legacy import DTYPES
 
-# Paddle's VarType numbers.
-DTYPES = {
-    0: "bool",
-    1: "int16",
-    2: "int32",
-    3: "int64",
-    4: "float16",
-    5: "float32",
-    6: "float64",
-    20: "uint8",
-    21: "int8",
-    22: "bfloat16",
-    23: "complex64",
-    24: "complex128",
-}
+_REMEDY = "They belong to another model: give this model's file as params="
 _DTYPE_NUMBERS = {name: number for number, name in DTYPES.items()}
 
 
@@ -39,13 +27,27 @@ def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
     The file has no names, so the count and the shapes are the only defence against the wrong one.
     """
     arrays = list(read_tensors(path))
-    remedy = "They belong to another model: give this model's file as params="
     if len(arrays) != len(declared):
         raise ExplorerError(
             f"it holds {len(arrays)} tensors, but the program has {len(declared)} parameters. "
-            + remedy
+            + _REMEDY
         )
-    weights = dict(zip(sorted(declared), arrays, strict=True))
+    return _as_declared(dict(zip(sorted(declared), arrays, strict=True)), declared)
+
+
+def read_param_files(files: Mapping[str, Path], declared: Mapping[str, Type]) -> dict[str, Array]:
+    """One file for each parameter. They are read, as each mapping would hold a file open."""
+    weights = {}
+    for name, path in files.items():
+        try:
+            refuse_wrong_kind(path)
+            weights[name] = _Cursor(path.read_bytes()).tensor()
+        except ExplorerError as error:
+            raise ExplorerError(f"for the weight {name!r}, {error}") from None
+    return _as_declared(weights, declared)
+
+
+def _as_declared(weights: dict[str, Array], declared: Mapping[str, Type]) -> dict[str, Array]:
     for name, array in weights.items():
         type_ = declared[name]
         if not isinstance(type_, TensorType) or type_.admits(array.shape):
@@ -54,7 +56,7 @@ def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
         if _squeezed(array.shape) != _squeezed(type_.shape):
             raise ExplorerError(
                 f"the tensor for {name!r} has the shape {list(array.shape)}, but the program "
-                f"declares {list(type_.shape)}. {remedy}"
+                f"declares {list(type_.shape)}. {_REMEDY}"
             )
         weights[name] = array.reshape(type_.shape)
     return weights
@@ -83,13 +85,13 @@ def write_params(file: BinaryIO, weights: Mapping[str, Array]) -> None:
                 f"Cannot save the weight {name!r}: a weights file cannot hold {array.dtype.name}. "
                 "Convert it with astype."
             )
-        description = _tensor_desc()(data_type=number, dims=array.shape).SerializeToString()
+        description = message("Tensor")(data_type=number, dims=array.shape).SerializeToString()
         file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
         file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 class _Cursor:
-    def __init__(self, content: mmap.mmap) -> None:
+    def __init__(self, content: mmap.mmap | bytes) -> None:
         self.content = content
         self.offset = 0
 
@@ -110,7 +112,7 @@ class _Cursor:
 
         self._expect(0 < length < 4096)
         start = self._take(length)
-        description = _tensor_desc()()
+        description = message("Tensor")()
         try:
             description.ParseFromString(self.content[start : start + length])
         except DecodeError:
@@ -138,18 +140,3 @@ class _Cursor:
                 f"it is not a .pdiparams file, or is damaged near byte {self.offset:,}. "
                 "Give the file that was exported with the program"
             )
-
-
-@cache
-def _tensor_desc() -> Any:
-    """The message that precedes each tensor. protobuf is slow to import, so it waits until now."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    field = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="tensor_desc.proto", syntax="proto2")
-    fields = file.message_type.add(name="TensorDesc").field
-    fields.add(name="data_type", number=1, type=field.TYPE_INT32, label=field.LABEL_OPTIONAL)
-    fields.add(name="dims", number=2, type=field.TYPE_INT64, label=field.LABEL_REPEATED)
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("TensorDesc"))

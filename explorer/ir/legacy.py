@@ -6,12 +6,34 @@ slot of each. A variable's name is its value's `name`; each assignment to it is 
 
 from __future__ import annotations
 
-from explorer.ir.graph import Graph
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from explorer.ir.op import Op, Value
+from explorer.ir.state import OpState
+
+if TYPE_CHECKING:
+    from explorer.ir.graph import Graph
 
 LEGACY = "legacy."
 INPUT_SLOTS = "input_slots"
 OUTPUT_SLOTS = "output_slots"
+
+# Paddle's VarType numbers.
+DTYPES = {
+    0: "bool",
+    1: "int16",
+    2: "int32",
+    3: "int64",
+    4: "float16",
+    5: "float32",
+    6: "float64",
+    20: "uint8",
+    21: "int8",
+    22: "bfloat16",
+    23: "complex64",
+    24: "complex128",
+}
 
 
 def is_legacy(graph: Graph) -> bool:
@@ -26,3 +48,9 @@ def inputs_in(op: Op, slot: str) -> list[Value]:
 def outputs_in(op: Op, slot: str) -> list[Value]:
     pairs = zip(op.attrs[OUTPUT_SLOTS], op.outputs, strict=True)
     return [value for name, value in pairs if name == slot]
+
+
+def named(state: OpState, names: Sequence[str]) -> OpState:
+    """A new op whose results bear the names of variables."""
+    pairs = zip(state.outputs, names, strict=True)
+    return state._replace(outputs=tuple(value._replace(name=name) for value, name in pairs))
