@@ -8,8 +8,15 @@ from explorer.analysis.explain import explain
 from explorer.analysis.recording import Recording
 from explorer.analysis.region import Region, Sides, Watch, find_region, ops_between
 from explorer.analysis.trial import Trial
-from explorer.analysis.verdict import EXACT, UNCHECKED, WRONG, Verdict, worst
+from explorer.analysis.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict, worst
+from explorer.ir.legacy import LEGACY
+from explorer.legacy import Untranslatable, pir_name
 from explorer.rewrite import Rewrite
+
+_NOT_INDEPENDENT = (
+    "Not independently checked: a legacy op runs through the same table that translates it. "
+    "Tests against Paddle cover that table."
+)
 
 
 class Judge:
@@ -24,6 +31,36 @@ class Judge:
     def verdict(self, recordings: Sequence[Recording]) -> Verdict:
         if problem := self.rewrite.failure or self._breakage():
             return Verdict(WRONG, problem)
+        if not self._translates():
+            return self._compare(recordings)
+        if not self._only_renames_control_flow():
+            verdict = self._compare(recordings)
+            if verdict in (WRONG, LOSSY):
+                return verdict
+        return Verdict(UNCHECKED, _NOT_INDEPENDENT)
+
+    def _translates(self) -> bool:
+        """Whether legacy ops go, and only PIR ops take their place."""
+        changed = self.effect.changed.values()
+        old = [*self.effect.removed.values(), *(before for before, _ in changed)]
+        new = [*self.effect.added.values(), *(after for _, after in changed)]
+        was_legacy, is_legacy = (any(s.name.startswith(LEGACY) for s in ops) for ops in (old, new))
+        return was_legacy and bool(new) and not is_legacy
+
+    def _only_renames_control_flow(self) -> bool:
+        """Both sides would run the same blocks in the same way, and a loop is slow to run."""
+        edit = self.rewrite.edit
+        if len(edit.changes) != 1 or edit.weights or edit.scales:
+            return False
+        before, after, *_ = edit.changes[0]
+        if not (before and after and before.blocks and before.inputs == after.inputs):
+            return False
+        try:
+            return pir_name(self.sides(False).ops_by_id[before.id]) == after.name
+        except Untranslatable:
+            return False
+
+    def _compare(self, recordings: Sequence[Recording]) -> Verdict:
         if not self.region.watches:
             if self.effect.added or self.effect.changed:
                 return Verdict(UNCHECKED, "Nothing reads what the step makes.")

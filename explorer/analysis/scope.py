@@ -10,10 +10,12 @@ from explorer.analysis.frames import Frame, SamplingInterpreter
 from explorer.analysis.terms import ABSENT, CannotCompute, Term, Terms
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Call, Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.seeded import seeded_data, seeded_results, seeded_type
 from explorer.executor.weights import apply_scale, scale_to_apply
 from explorer.ir import Array, Graph, Op, Value
+from explorer.ir.legacy import LEGACY
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of, captured_values
 
 TERMINATORS = OUTPUT_OPS | {YIELD}
@@ -84,11 +86,27 @@ class Scope:
         args = [self.read(op, index) for index in range(len(op.inputs))]
         if conversion := self._conversion(op, args):
             return [conversion]
+        if op.name.startswith(LEGACY):
+            return self._translated(op, args)
+        return self._apply(op, args, op)
+
+    def _translated(self, op: Op, args: list[Term]) -> list[Term]:
+        """The very terms that the op's translation gives, so that neither is computed twice."""
+        try:
+            return run_translated(
+                op, args, ABSENT, lambda step, given: self._apply(step, given, op)
+            )
+        except Unsupported as error:
+            refusal = error.with_traceback(None)
+        return [self._result(op, index, refusal, args, op) for index in range(len(op.outputs))]
+
+    def _apply(self, op: Op, args: list[Term], owner: Op) -> list[Term]:
+        """`owner` is the op in the graph: `op` itself, or the legacy op that it is a part of."""
         try:
             call: Call | Exception = prepare(op, self.arithmetic)
         except (Unsupported, ExecutionError) as error:
             call = error.with_traceback(None)
-        return [self._result(op, index, call, args) for index in range(len(op.outputs))]
+        return [self._result(op, index, call, args, owner) for index in range(len(op.outputs))]
 
     def _parameter(self, value: Value) -> Term:
         name = value.parameter_name
@@ -100,8 +118,10 @@ class Scope:
 
         return self.terms.derive(("missing", name), [], stand_in)
 
-    def _result(self, op: Op, index: int, call: Call | Exception, args: list[Term]) -> Term:
-        value, label = op.outputs[index], op.label
+    def _result(
+        self, op: Op, index: int, call: Call | Exception, args: list[Term], owner: Op
+    ) -> Term:
+        value, label = op.outputs[index], owner.label
         type_, seed = value.type, value.id
         if type_ is None:
             return ABSENT
@@ -114,10 +134,10 @@ class Scope:
                 reason = f"{label} cannot run: {error}"
                 raise CannotCompute(reason, stand_in, isinstance(error, Unsupported)) from None
 
-        meaning = call.signature if isinstance(call, Call) else (seed, str(call))
+        meaning = call.signature if isinstance(call, Call) else (seed, type_, str(call))
         term = self.terms.derive((meaning, index), args, compute)
         if index == 0 or value.use_count:
-            self.computed.append((op, term))
+            self.computed.append((owner, term))
         return self._rounded(term) if isinstance(call, Call) and call.rounds_output else term
 
     def _conversion(self, op: Op, args: list[Term]) -> Term | None:

@@ -7,10 +7,13 @@ from collections.abc import Mapping, Sequence
 from explorer.errors import ExplorerError
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.weights import apply_scale, scale_to_apply
 from explorer.ir import Array, Block, Graph, Op, Value
+from explorer.ir.legacy import LEGACY
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of
+from explorer.legacy import Untranslatable, pir_name
 
 MAX_ITERATIONS = 100_000
 
@@ -68,11 +71,17 @@ class Interpreter:
         if op.name == PARAMETER:
             return [self._weight(op.attrs["parameter_name"])]
         try:
-            call = prepare(op, self.arithmetic)
-            results = call.compute(self._operands(op))
+            results = self._apply(op, self._operands(op))
             require_used_results(op, results)
         except (Unsupported, ExecutionError) as error:
             raise type(error)(f"Cannot run {op.label} of {self.graph.name}: {error}.") from None
+        return results
+
+    def _apply(self, op: Op, operands: list[Data]) -> Sequence[Data]:
+        if op.name.startswith(LEGACY):
+            return run_translated(op, operands, None, self._apply)
+        call = prepare(op, self.arithmetic)
+        results = call.compute(operands)
         return [map_floats(r, round_to_bf16) for r in results] if call.rounds_output else results
 
     def run_block(self, block: Block, args: Sequence[Data]) -> list[Data]:
@@ -96,10 +105,14 @@ class Interpreter:
         return self.graph.weights[name]
 
     def _control_flow(self, op: Op) -> list[Data]:
-        if op.name not in ("pd_op.if", "pd_op.while"):
+        try:
+            name = pir_name(op)
+        except Untranslatable as problem:
+            raise Unsupported(f"Cannot run {op.label}: {problem}.") from None
+        if name not in ("pd_op.if", "pd_op.while"):
             raise Unsupported(f"Cannot run {op.label}: there is no kernel for {op.name}.")
         condition, *carried = self._operands(op)
-        if op.name == "pd_op.if":
+        if name == "pd_op.if":
             return self.run_block(op.blocks[0 if _holds(op, condition) else 1], [])
         for _ in range(MAX_ITERATIONS):
             if not _holds(op, condition):

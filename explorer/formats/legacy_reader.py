@@ -107,7 +107,7 @@ class _Reader:
         scope.values.update({value.name: value for value in loop.outputs})
 
     def _branch(self, op: NamedOp, body: NamedBlock, scope: _Scope) -> None:
-        """As in `pd_op.if`, a second block yields what the variables hold if the first is skipped."""
+        """As in `pd_op.if`, a second block yields the variables as they were before."""
         results = self._escaping(body, scope)
         is_conditional = op.type == "conditional_block"
         reads = [(slot, name) for slot, name in op.reads if slot == "Cond" or not is_conditional]

@@ -1,0 +1,36 @@
+"""Legacy ops have no kernels of their own: each runs as the PIR ops that it translates to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from explorer.executor.registry import Unsupported, kernel
+from explorer.ir import Array, Op, Value
+from explorer.legacy import Untranslatable, translate
+
+Item = TypeVar("Item")
+
+
+def run_translated(
+    op: Op,
+    operands: Sequence[Item],
+    absent: Item,
+    run: Callable[[Op, list[Item]], Sequence[Item]],
+) -> list[Item]:
+    """The results of `op`, where `run` gives those of one PIR op."""
+    try:
+        translation = translate(op)
+    except Untranslatable as problem:
+        raise Unsupported(str(problem)) from None
+    known: dict[Value | None, Item] = dict(zip(translation.operands, operands, strict=True))
+    for step in translation.ops:
+        results = run(step, [known.get(value, absent) for value in step.inputs])
+        known.update(zip(step.outputs, results, strict=False))
+    return [known.get(value, absent) for value in translation.results]
+
+
+@kernel("select_input")
+def select_input(mask: Array, if_false: Array, if_true: Array) -> Array:
+    """Joins the two branches of a legacy condition. Only translated programs have it."""
+    return if_true if mask.item() else if_false

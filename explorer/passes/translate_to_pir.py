@@ -1,0 +1,71 @@
+"""Turns each op of a legacy program into the PIR ops that mean the same."""
+
+from __future__ import annotations
+
+from explorer.ir import Op, Value
+from explorer.ir.legacy import named
+from explorer.ir.op import frozen, types_of
+from explorer.legacy import Translation, Untranslatable, pir_name, translate
+from explorer.rewrite import Match, Pass, rule
+from explorer.rewrite.edit import Change
+
+_CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
+
+
+@rule("legacy.*")
+def translate_op(op: Op, match: Match) -> None:
+    """A legacy op becomes the PIR ops that the translation table gives for it."""
+    try:
+        if op.blocks:
+            _rename(op, pir_name(op), match)
+        else:
+            _replace(op, translate(op), match)
+    except Untranslatable as problem:
+        match.refuse(str(problem))
+
+
+def _rename(op: Op, name: str, match: Match) -> None:
+    match.explain(f"Legacy {op.label} becomes {name}. The ops inside it are translated later.")
+    match.update(op, name=name, attrs=_origin(op))
+
+
+def _replace(op: Op, translation: Translation, match: Match) -> None:
+    results = list(zip(op.outputs, translation.results, strict=True))
+    names = {new: old.name for old, new in results}
+    values: dict[Value | None, Value | None] = {None: None}
+    values.update(zip(translation.operands, op.inputs, strict=True))
+    for model in translation.ops:
+        state = match.graph.new_op(
+            model.name,
+            [values[value] for value in model.inputs],
+            frozen({**model.attrs, **_origin(op)}),
+            types_of(model.outputs),
+            op.block,
+        )
+        change = Change(None, named(state, [names.get(v, "") for v in model.outputs]), op.id)
+        change.apply(match.graph)
+        match.edit.changes.append(change)
+        values.update(zip(model.outputs, match.graph.ops_by_id[state.id].outputs, strict=True))
+    match.explain(_sentence(op, translation))
+    for old, new in results:
+        if replacement := values[new]:
+            match.replace(old, replacement)
+    match.erase(op)
+
+
+def _origin(op: Op) -> dict[str, str]:
+    return {"struct_name": op.attrs["struct_name"]} if op.layer else {}
+
+
+def _sentence(op: Op, translation: Translation) -> str:
+    *helpers, last = translation.ops
+    constants = [str(each.attrs["value"]) for each in helpers if each.name in _CONSTANTS]
+    steps = [each.name for each in helpers if each.name not in _CONSTANTS] + [last.name]
+    sentence = f"Legacy {op.label} becomes {', then '.join(steps)}"
+    if not constants:
+        return f"{sentence}."
+    role = "a constant operand" if len(constants) == 1 else "constant operands"
+    return f"{sentence}, with {' and '.join(constants)} as {role}."
+
+
+PASS = Pass("translate_to_pir", [translate_op], __doc__)
