@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import csv
+import io
 from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass
 from html import escape
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
+
+from explorer.formats.atomic import replacing
 
 Row = TypeVar("Row")
 
 _SHOWN_ROWS = 30
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class Table(list[Row]):
@@ -18,6 +26,18 @@ class Table(list[Row]):
         super().__init__(rows)
         self.noun = noun
         self.columns = tuple(columns)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write every field of every row. Text that a spreadsheet would run gets a leading `'`."""
+        names = self.columns
+        if self and is_dataclass(first := self[0]):
+            names = tuple(field.name for field in fields(first))
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(names)
+        writer.writerows([_csv_cell(getattr(row, name)) for name in names] for row in self)
+        with replacing(Path(path).expanduser()) as file:
+            file.write(text.getvalue().encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
         return f"<{len(self)} {self.noun}>"
@@ -42,6 +62,15 @@ def html_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
         '<table class="tex2jax_ignore mathjax_ignore">'
         f"<thead><tr>{cells('th', columns)}</tr></thead><tbody>{body}</tbody></table>"
     )
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        value = value[0] if len(value) == 1 else "; ".join(map(str, value))
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def _cell_text(value: Any) -> str:

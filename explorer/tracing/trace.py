@@ -11,7 +11,7 @@ from explorer.analysis.checker import Checker
 from explorer.analysis.drift import Drift
 from explorer.analysis.placements import Placement, Reasons
 from explorer.analysis.samples import Samples
-from explorer.analysis.scales import ScaleRow, scale_rows, scale_table
+from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
 from explorer.analysis.verdict import VERDICTS, WRONG
@@ -32,6 +32,7 @@ class Trace:
         self.history = history
         self.samples = samples
         self.name = history.first.name
+        self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
         self._cursor_lock = threading.Lock()
         steps = (Step(index, self._checker) for index in range(len(history.rewrites)))
@@ -90,7 +91,8 @@ class Trace:
         return self.scales_at(len(self.steps))
 
     def scales_at(self, position: int) -> Table[ScaleRow]:
-        return scale_table(self._scale_rows, position)
+        """Every scale after `position` steps. The first call runs the model on all the samples."""
+        return self.scale_report.table(position)
 
     @property
     def placements(self) -> Table[Placement]:
@@ -107,10 +109,6 @@ class Trace:
     @cached_property
     def _cursor(self) -> Cursor:
         return Cursor(self.history)
-
-    @cached_property
-    def _scale_rows(self) -> list[ScaleRow]:
-        return scale_rows(self.history)
 
     @cached_property
     def _reasons(self) -> Reasons:

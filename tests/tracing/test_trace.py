@@ -74,7 +74,7 @@ def test_scales_are_those_stored_in_the_model(digits):
     stored = [graph.weights[op.operand(1).parameter_name] for op in graph.find("dequantize_linear")]
     recorded = [row.values for row in digits.scales]
     assert sorted(recorded) == sorted(tuple(scale.ravel().tolist()) for scale in stored)
-    assert [row.step for row in digits.scales_at(3)] == [0, 1, 2]
+    assert [row.step for row in digits.scales_at(3)] == [None, 0, 1, 2, *[None] * 17]
     assert len(pd.DataFrame(digits.scales)) == len(stored)
 
 

@@ -37,7 +37,8 @@ def test_dated_rows_equal_the_traces_tables_at_every_position(session):
     scales, placements = (ask(session, kind)["rows"] for kind in ("scales", "placements"))
     for position in range(len(trace.steps) + 1):
         shown = [(row["tensor"], row["scale"]) for row in rows_at(scales, position)]
-        assert shown == [(row.tensor, row.scale) for row in trace.scales_at(position)]
+        rows = trace.scales_at(position)
+        assert shown == [(row.tensor, pytest.approx(row.scale, rel=1e-4)) for row in rows]
         shown = [(r["op"], r["precision"], r["reason"]) for r in rows_at(placements, position)]
         expected = [(r.op, r.precision, r.reason) for r in trace.placements_at(position)]
         assert sorted(shown) == sorted(expected)

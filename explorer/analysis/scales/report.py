@@ -1,0 +1,88 @@
+"""The scales of a history, measured on demand."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from explorer.analysis.samples import Samples
+from explorer.analysis.scales.figures import Figures
+from explorer.analysis.scales.ledger import Entry, entries_of
+from explorer.analysis.scales.measuring import Measurer
+from explorer.analysis.scales.rows import ScaleRow, make_row, severity
+from explorer.analysis.table import Table
+from explorer.errors import ExplorerError
+from explorer.executor.feeds import Feeds
+from explorer.rewrite import Cursor
+
+COLUMNS = (
+    *("rank", "tensor", "parameter", "consumer", "operand", "kind", "observer", "bits", "scale"),
+    *("step", "seen_min", "seen_max", "clipped", "sqnr_db", "flags"),
+)
+
+
+class Scales:
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        self._measurers: dict[int, Measurer] = {}
+        self._lock = threading.RLock()
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return entries_of(self.samples.history)
+
+    def table(self, position: int) -> Table[ScaleRow]:
+        entries = [entry for entry in self.entries if entry.holds_at(position)]
+        return Table(self.rows(entries), "scales", COLUMNS)
+
+    def rows(self, entries: Sequence[Entry]) -> list[ScaleRow]:
+        """Measured on every sample, and ranked among themselves."""
+        figures = [self.figures(entry) for entry in entries]
+        rows = [make_row(*pair, self.samples.seeded) for pair in zip(entries, figures, strict=True)]
+        order = sorted(range(len(rows)), key=lambda index: severity(rows[index], figures[index]))
+        for rank, index in enumerate(order, start=1):
+            rows[index] = replace(rows[index], rank=rank)
+        return rows
+
+    def figures(self, entry: Entry) -> Figures:
+        while self._advance(entry.site.position):
+            pass
+        return self._measurers[entry.site.position].figures[entry.site]
+
+    def advance(self) -> float:
+        """Measure one more sample. Gives the share of all the measuring that is done."""
+        positions = sorted({entry.site.position for entry in self.entries})
+        if not any(map(self._advance, positions)):
+            return 1.0
+        done = sum(measurer.done for measurer in self._measurers.values())
+        return done / (len(positions) * len(self._feeds[0]))
+
+    def _advance(self, position: int) -> bool:
+        with self._lock:
+            feeds, problem = self._feeds
+            if position not in self._measurers:
+                sites = dict.fromkeys(e.site for e in self.entries if e.site.position == position)
+                graph = Cursor(self.samples.history).seek(position)
+                self._measurers[position] = Measurer(graph, list(sites))
+                for figures in self._measurers[position].figures.values():
+                    figures.problem = problem
+            # Half a sample cannot be taken back, so after an interrupt the measuring starts again.
+            measurer = self._measurers[position]
+            if measurer.done == len(feeds):
+                return False
+            del self._measurers[position]
+            measurer.add(feeds[measurer.done])
+            self._measurers[position] = measurer
+            if measurer.done == len(feeds):
+                measurer.release()
+            return True
+
+    @cached_property
+    def _feeds(self) -> tuple[Sequence[Feeds], str]:
+        """The samples, or why there are none. The scales are worth listing either way."""
+        try:
+            return self.samples.feeds, ""
+        except ExplorerError as error:
+            return [], str(error).rstrip(".")

@@ -1,0 +1,31 @@
+import json
+
+import explorer
+from explorer.widget.answers import answer
+from explorer.widget.session import Session
+from explorer.widget.tabs import scales
+from tests.support import small
+from tests.widget.test_presenters import ask, rows_at
+
+
+def test_the_table_needs_no_run_and_the_figures_come_in_turns(monkeypatch):
+    monkeypatch.setattr(scales, "_TURN_SECONDS", -1)
+    b, x = small.start()
+    feeds = [{"x": small.normal(4, 4, seed=seed)} for seed in range(4)]
+    session = Session(explorer.trace(b.finish(small.fake_quantised(b, x, 1)), "quant", feeds))
+    assert not any("sqnr_db" in row for row in ask(session, "scales")["rows"])
+    answers = [ask(session, "scale_figures") for _ in feeds]
+    assert [each["done"] for each in answers] == [0.25, 0.5, 0.75, 1]
+    assert rows_at(answers[-1]["rows"], 1)[0]["flags"] == ["clips heavily"]
+    assert sum(ask(session, "scale_plot", scale=0)["histogram"]["counts"]) == 64
+    assert "no scale 1" in answer(session, "scale_plot", {"scale": 1})["error"]
+
+
+def test_a_plot_of_many_channels_is_small_and_keeps_the_largest():
+    b, _ = small.start()
+    values = [1.0] * 4999 + [9.0]
+    weight = b.weight("w", small.normal(3, 5000).round())
+    graph = b.finish(small.linear_op(b, "dequantize_linear", weight, values, axis=1))
+    plot = ask(Session(explorer.trace(graph, [])), "scale_plot", scale=0)
+    assert plot["channels"]["scales"][-1] == 9
+    assert len(json.dumps(plot)) < 6000
