@@ -9,6 +9,7 @@ from explorer.errors import ExplorerError
 from explorer.examples import example, example_feeds
 from explorer.executor import run
 from explorer.formats import load, save
+from explorer.formats.images import images
 from explorer.ir import Graph
 from explorer.tracing import Step, Trace, trace
 
@@ -26,6 +27,7 @@ __all__ = [
     "example",
     "example_feeds",
     "explore",
+    "images",
     "load",
     "run",
     "save",

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tqdm import tqdm
@@ -17,7 +18,7 @@ from explorer.cli import report
 from explorer.errors import ExplorerError
 from explorer.examples import example_names
 from explorer.ir import Graph
-from explorer.passes import PIPELINES
+from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 
 FAULT_FOUND = 1
 BAD_INPUT = 2
@@ -46,11 +47,21 @@ def check(
     model: Annotated[str, typer.Argument(help=_MODEL_HELP)],
     passes: Passes = None,
     feeds: Feeds = None,
+    images: Annotated[
+        Path | None, typer.Option(help="A folder of images to use as the feeds.")
+    ] = None,
+    size: Annotated[str | None, typer.Option(help="For --images: HEIGHT,WIDTH.")] = None,
+    mean: Annotated[str, typer.Option(help="For --images: per channel, from 0 to 1.")] = "0",
+    std: Annotated[str, typer.Option(help="For --images: per channel.")] = "1",
+    channels: Annotated[str, typer.Option(help="For --images: RGB, BGR or L.")] = "RGB",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, typer.Option(help="Write the rewritten model here.")] = None,
 ) -> None:
     """Check every step. Exits 1 when it finds a fault, and 2 on input it cannot use."""
-    trace = explorer.trace(_model(model), passes, feeds)
+    if feeds is not None and images is not None:
+        raise ExplorerError("Give either --feeds or --images, not both.")
+    samples = feeds if images is None else _read_images(images, size, mean, std, channels)
+    trace = explorer.trace(_model(model), passes, samples)
     if save is not None:
         explorer.save(trace.result, save)
     for step in tqdm(trace.steps, "Checking", unit="step", leave=False, delay=1, disable=None):
@@ -80,12 +91,25 @@ def lab(
 @app.command("passes")
 def list_passes() -> None:
     """List the built-in passes and their patterns, by pipeline."""
-    for pipeline, passes in PIPELINES.items():
-        print(pipeline)
+    groups = {**PIPELINES, "others": OTHER_PASSES, "for legacy programs": LEGACY_PASSES.values()}
+    for title, passes in groups.items():
+        print(title)
         for pass_ in passes:
             print(f"  {pass_.name}: {pass_.doc}")
             for rule in pass_.rules:
                 print(f"      {rule.pattern}")
+
+
+def _read_images(folder: Path, size: str | None, mean: str, std: str, channels: str) -> list[Any]:
+    try:
+        sizes = [int(part) for part in re.split("[,x]", size)] if size else []
+        means, deviations = ([float(part) for part in text.split(",")] for text in (mean, std))
+    except ValueError as error:
+        raise ExplorerError(f"--size, --mean and --std take numbers: {error}.") from None
+    if len(sizes) > 2:
+        raise ExplorerError(f"--size is {size}. Give one number, or HEIGHT,WIDTH.")
+    shape = (sizes[0], sizes[-1]) if sizes else None
+    return explorer.images(folder, shape, means, deviations, channels)
 
 
 def _model(name: str) -> Graph:

@@ -24,13 +24,15 @@ FeedSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 _BATCHES = (2, 1)
 _SIZES = (32, 64, 48, 224, 320, 16, 8, 3, 2, 1)
 
+_IMAGES = "For images, use explorer.images(path, size=...), or the command's --images."
+
 
 def read_samples(graph: Graph, source: FeedSource | Sequence[FeedSource]) -> list[Feeds]:
     """One sample, a list of samples, or a folder of them."""
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         files = sorted(p for p in Path(source).iterdir() if p.suffix.lower() in (".npz", ".npy"))
         if not files:
-            raise ExplorerError(f"{source} holds no .npz or .npy files to use as feeds.")
+            raise ExplorerError(f"{source} holds no .npz or .npy files to use as feeds. {_IMAGES}")
         return [read_feeds(graph, file) for file in files]
     if isinstance(source, list | tuple):
         if not source:
@@ -95,7 +97,7 @@ def _load(path: Path) -> Array | dict[str, Array]:
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise ExplorerError(
             f"Cannot read the feeds {path}: it is not a whole .npz or .npy file of plain arrays. "
-            "Write it with numpy.savez(path, input_name=array)."
+            "Write it with numpy.savez(path, input_name=array). " + _IMAGES
         ) from None
 
 

@@ -146,6 +146,10 @@ class Op:
         return self._next
 
     @property
+    def previous(self) -> Op | None:
+        return self._previous
+
+    @property
     def layer(self) -> str:
         """The layer of the source model that made this op, if the program says."""
         return str(self.attrs.get("struct_name", "")).strip("/")

@@ -1,5 +1,21 @@
-"""Paddle 3.3.1's passes, faults included: one file for each."""
+"""Paddle's passes, faults included: one file for each."""
 
-from explorer.passes.pipelines import PASSES, PIPELINES, PassChoice, choose_passes
+from explorer.passes.pipelines import (
+    DEFAULT_PASSES,
+    LEGACY_PASSES,
+    OTHER_PASSES,
+    PASSES,
+    PIPELINES,
+    PassChoice,
+    choose_passes,
+)
 
-__all__ = ["PASSES", "PIPELINES", "PassChoice", "choose_passes"]
+__all__ = [
+    "DEFAULT_PASSES",
+    "LEGACY_PASSES",
+    "OTHER_PASSES",
+    "PASSES",
+    "PIPELINES",
+    "PassChoice",
+    "choose_passes",
+]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from explorer.errors import ExplorerError
+from explorer.ir.legacy import LEGACY
 from explorer.passes import (
     bf16_insertion,
     bf16_placement,
@@ -20,7 +21,10 @@ from explorer.passes import (
     matmul_scale_fuse,
     onednn_placement,
     remove_redundant_transpose,
+    translate_to_pir,
+    trt_delete_weight_dequant_linear,
 )
+from explorer.passes.legacy import matmul_scale_fuse as legacy_fuse
 from explorer.rewrite import Pass, Rule
 
 PassChoice: TypeAlias = str | Pass | Rule | Iterable[str | Pass | Rule] | None
@@ -37,34 +41,66 @@ PIPELINES = {
         bf16_squash.PASS,
     ],
 }
-DEFAULT = ("quant", "clean", "bf16")
-PASSES = {pass_.name: pass_ for pipeline in PIPELINES.values() for pass_ in pipeline}
+DEFAULT_PASSES = {pass_.name: pass_ for pipeline in PIPELINES.values() for pass_ in pipeline}
+OTHER_PASSES = [trt_delete_weight_dequant_linear.PASS]
+PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in OTHER_PASSES}
+
+_LEGACY_CLEAN = [legacy_fuse.MATMUL, legacy_fuse.MATMUL_V2]
+_TRANSLATE = translate_to_pir.PASS
+LEGACY_PASSES = {pass_.name: pass_ for pass_ in (*_LEGACY_CLEAN, _TRANSLATE)}
 
 
-def choose_passes(choice: PassChoice) -> list[Pass]:
-    """Passes from their names, pipeline names, passes and rules. A string may list several."""
-    if choice is None:
-        choice = DEFAULT
-    if isinstance(choice, Pass):
-        return [choice]
-    if isinstance(choice, Rule):
-        return [Pass(choice.name, [choice], choice.doc)]
+def choose_passes(choice: PassChoice, legacy: bool = False) -> list[Pass]:
+    """Passes from their names, pipeline names, passes and rules. A string may list several.
+
+    On a `legacy` graph, the translation goes in before the first pass that needs PIR. A name that
+    both dialects use means the pass for the dialect that the graph has by then.
+    """
+    items = list(_flatten(PIPELINES if choice is None else choice))
+    # Nothing legacy can run after the translation, so "clean" brings its legacy part forward.
+    chosen = list(_LEGACY_CLEAN) if legacy and "clean" in map(_plain_name, items) else []
+    for item in items:
+        for pass_ in _named(item, legacy) if isinstance(item, str) else [item]:
+            if legacy and not _reads_legacy(pass_):
+                chosen.append(_TRANSLATE)
+                legacy = False
+            chosen.append(pass_)
+            legacy = legacy and pass_ is not _TRANSLATE
+    return chosen
+
+
+def _flatten(choice: object) -> Iterator[str | Pass]:
     if isinstance(choice, str):
-        return [pass_ for name in choice.split(",") if name.strip() for pass_ in _named(name)]
-    if not isinstance(choice, Iterable):
+        yield from filter(str.strip, choice.split(","))
+    elif isinstance(choice, Pass):
+        yield choice
+    elif isinstance(choice, Rule):
+        yield Pass(choice.name, [choice], choice.doc)
+    elif isinstance(choice, Iterable):
+        for item in choice:
+            yield from _flatten(item)
+    else:
         raise ExplorerError(
             f"{choice!r} is not a pass. Give a pass's name, a pipeline's, or a rule made by @rule."
         )
-    return [pass_ for item in choice for pass_ in choose_passes(item)]
 
 
-def _named(given: str) -> list[Pass]:
-    name = re.sub(r"[\s_-]+", "_", given.strip().lower())
+def _reads_legacy(pass_: Pass) -> bool:
+    return any(root.startswith(LEGACY) for rule in pass_.rules for root in rule.roots)
+
+
+def _plain_name(given: str | Pass) -> str:
+    return re.sub(r"[\s_-]+", "_", given.strip().lower()) if isinstance(given, str) else ""
+
+
+def _named(given: str, legacy: bool) -> list[Pass]:
+    name = _plain_name(given)
     if name in PIPELINES:
         return PIPELINES[name]
-    if found := PASSES.get(name) or PASSES.get(f"{name}_pass"):
+    passes = PASSES | LEGACY_PASSES if legacy else LEGACY_PASSES | PASSES
+    if found := passes.get(name) or passes.get(f"{name}_pass"):
         return [found]
-    nearest = difflib.get_close_matches(name, [*PIPELINES, *PASSES], n=1)
+    nearest = difflib.get_close_matches(name, [*PIPELINES, *passes], n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise ExplorerError(
         f"There is no built-in pass {given.strip()!r}.{hint} `pir-explorer passes` lists them."

@@ -11,8 +11,6 @@ from explorer.rewrite.history import History, PassRun, Refusal, Rewrite
 from explorer.rewrite.match import Match, Refused
 from explorer.rewrite.rule import Pass, Rule
 
-MAX_SCANS = 10
-
 # Rules that keep waking each other never finish a scan. No sound pass comes near this.
 _MAX_REWRITES_PER_OP = 50
 
@@ -33,7 +31,7 @@ def run_pass(history: History, pass_: Pass) -> PassRun:
     if not run.converged:
         run.notes.append(
             f"The pass did not converge: its rules undo each other, and the result is the state "
-            f"after scan {MAX_SCANS}, where Paddle also stops."
+            f"after scan {pass_.scans}, where Paddle also stops."
         )
     return run
 
@@ -62,13 +60,13 @@ class _Driver:
 
     def rewrite_block(self, block: Block) -> None:
         """Scan until nothing changes, then do the same for each nested block."""
-        for scan in range(1, MAX_SCANS + 1):
+        for scan in range(1, self.run.pass_.scans + 1):
             self.scan, count = scan, len(self.rewrites)
             self._scan(block)
             if len(self.rewrites) == count:
                 break
         else:
-            self.run.converged = False
+            self.run.converged &= self.run.pass_.scans == 1
         for op in [op for op in block if op.blocks]:
             for nested in op.blocks:
                 self.rewrite_block(nested)

@@ -72,6 +72,13 @@ class Editor:
     def set_types(self, op: Op, types: Sequence[Type]) -> None:
         self._alter(op, types=types)
 
+    def rename(self, value: Value, name: str) -> None:
+        """Give an op's result another variable name."""
+        assert value.op is not None
+        before = OpState.of(value.op)
+        outputs = tuple(v._replace(name=name) if v.id == value.id else v for v in before.outputs)
+        self._change(before, before._replace(outputs=outputs))
+
     def replace(self, old: Value, new: Value, uses: Iterable[Use] | None = None) -> None:
         """Point the uses of `old`, or just `uses`, at `new`, apart from the op that makes `new`."""
         self._require_live([new])
@@ -143,6 +150,9 @@ class Editor:
         if types is not None:
             pairs = zip(before.outputs, types, strict=True)
             after = after._replace(outputs=tuple([v._replace(type=type_) for v, type_ in pairs]))
+        self._change(before, after)
+
+    def _change(self, before: OpState, after: OpState) -> None:
         if after != before:
             change = Change(before, after)
             change.apply(self.graph)

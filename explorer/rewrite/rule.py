@@ -55,6 +55,8 @@ def rule(*roots: str, paddle_name: str = "") -> Callable[[RuleFunction], Rule]:
 class Pass:
     """Rules that run together until none applies. At each op, the first that applies wins.
 
+    The graph is scanned at most `scans` times. A pass of one scan is not meant to converge.
+
     The bf16 passes leave declared types stale for a while. After the last pass that
     `settles_types`, the dtype on every edge must be the one that its reader takes.
     """
@@ -63,6 +65,7 @@ class Pass:
     rules: Sequence[Rule]
     doc: str = ""
     settles_types: bool = False
+    scans: int = 10
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}: {len(self.rules)} rules>"

@@ -9,6 +9,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.feeds import FeedSource, read_samples
 from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
+from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice, choose_passes
 from explorer.rewrite import History, run_pass
 from explorer.tracing.trace import Trace
@@ -28,8 +29,8 @@ def trace(
     """
     if backend != "builtin":
         raise ExplorerError(f"There is no backend {backend!r}. Use 'builtin'.")
-    chosen = choose_passes(passes)
     graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
+    chosen = choose_passes(passes, is_legacy(graph))
     source = graph.sample_feeds if feeds is None else feeds
     samples = None if source is None else read_samples(graph, source)
     history = History(graph)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 import explorer
 from explorer.cli import main
@@ -63,6 +64,14 @@ def test_bad_input_is_one_message_and_exits_2(command, arguments, message):
     code, out, err = command(*arguments)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_images_can_be_the_feeds(command, tmp_path):
+    Image.effect_noise((20, 30), 60).save(tmp_path / "noise.png")
+    options = ["--images", tmp_path, "--size", "8,8", "--mean", "0.5", "--json"]
+    code, out, _ = command("check", "digits_cnn", *options, "--channels", "L")
+    assert (code, json.loads(out)["seeded"]) == (0, False)
+    assert "shape [1, 3, 8, 8]" in command("check", "digits_cnn", *options)[2]
 
 
 def test_passes_lists_every_pass(command):

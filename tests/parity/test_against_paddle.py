@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from explorer.formats import load
-from explorer.passes import PASSES, choose_passes
+from explorer.passes import DEFAULT_PASSES, choose_passes
 from tests.parity import export_families
 from tests.parity.export_families import CALLS, FAMILIES
 from tests.parity.subjects import CORPUS, EXAMPLES, SUBJECTS, passes_for
@@ -64,14 +64,14 @@ def _exported_case(name):
 def test_models_that_paddle_exports(paddle, exported, name):
     parity = compare(paddle, load(exported / f"{name}.json"))
     assert_parity(parity)
-    assert parity.compared == len(PASSES)
+    assert parity.compared == len(DEFAULT_PASSES)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_shipped_examples(paddle, name):
     parity = compare(paddle, SUBJECTS[f"example/{name}"][0]())
     assert_parity(parity)
-    assert parity.compared == len(PASSES)
+    assert parity.compared == len(DEFAULT_PASSES)
 
 
 @pytest.mark.corpus
@@ -86,7 +86,7 @@ def test_real_models(paddle, name):
 def test_small_programs(paddle, name):
     parity = compare(paddle, program(CASES[name]))
     assert_parity(parity)
-    assert [*PASSES, None][parity.compared] == PADDLE_FAILS.get(name)
+    assert [*DEFAULT_PASSES, None][parity.compared] == PADDLE_FAILS.get(name)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -97,7 +97,7 @@ def test_random_graphs(paddle, seed):
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_passes_left_out_or_run_twice(paddle, seed):
     chance = random.Random(seed)
-    names = [name for name in PASSES for _ in range(chance.choice([0, 1, 1, 1, 2]))]
+    names = [name for name in DEFAULT_PASSES for _ in range(chance.choice([0, 1, 1, 1, 2]))]
     parity = compare(paddle, random_graph(seed), names)
     # Half a bf16 pipeline can leave a combine with a stale type, which Paddle's verifier rejects.
     rejected = "must be equal to type" in (parity.failure or "")

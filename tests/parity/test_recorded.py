@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from explorer.passes import PASSES, choose_passes
+from explorer.passes import DEFAULT_PASSES, choose_passes
 from explorer.rewrite import History, run_pass
 from tests.parity.subjects import CORPUS, RECORDED, SUBJECTS
 from tests.support.parity import digest, has_kinds, notes_failure
@@ -31,6 +31,6 @@ def test_each_pass_gives_the_graph_that_paddle_gave(name):
 
 def test_every_pass_changes_many_of_the_recorded_graphs():
     whole = [row for name, row in RECORDS.items() if name in SUBJECTS and not SUBJECTS[name][1]]
-    for index, name in enumerate(PASSES):
+    for index, name in enumerate(DEFAULT_PASSES):
         changed = [row for row in whole if len(set(row[index : index + 2])) == 2]
         assert len(changed) >= 5, name

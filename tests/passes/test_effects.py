@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from explorer.ir import Scale
-from explorer.passes import PASSES
+from explorer.passes import DEFAULT_PASSES
 from explorer.rewrite.facts import Decision
 from tests.passes.graphs import dq, expression, placed, q, traced
 from tests.support.parity_cases import CASES, program, relu
@@ -117,7 +117,7 @@ EFFECTS = {
         "absorbs quantize #1 and dequantize #3",
     ),
 }
-PASS_OF = {rule.name: pass_ for pass_ in PASSES.values() for rule in pass_.rules}
+PASS_OF = {rule.name: pass_ for pass_ in DEFAULT_PASSES.values() for rule in pass_.rules}
 
 
 @pytest.mark.parametrize("name", PASS_OF)

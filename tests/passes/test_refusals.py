@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import explorer.passes
-from explorer.passes import PASSES
+from explorer.passes import PASSES, translate_to_pir
 from explorer.rewrite import Match
 from explorer.rewrite.driver import attempt
 from explorer.rewrite.match import Refused
@@ -16,6 +16,7 @@ from tests.passes.graphs import dq, placed, q
 from tests.support.parity_cases import program, relu
 
 RULES = {rule.name: rule for pass_ in PASSES.values() for rule in pass_.rules}
+RULES |= {rule.name: rule for rule in translate_to_pir.PASS.rules}
 FOLDER = Path(explorer.passes.__file__).parent
 
 
@@ -46,6 +47,12 @@ def unloaded(net):
 
 def weight_dequantiser(net, x):
     return net.linear_quantiser("dequantize_linear", x, net.constant([1.0]))
+
+
+def per_channel_with_one_scale(net, x):
+    weight = weight_dequantiser(net, net.parameter(4, 4))
+    weight.op.attrs = {**weight.op.attrs, "quant_axis": 1}
+    return net.op("matmul", x, weight)
 
 
 def loop_add(net, x):
@@ -131,6 +138,18 @@ REFUSALS = {
     "delete_weight_dequantiser": {
         "x is not a weight": weight_dequantiser,
         "it has accumulator and state operands": lambda n, x: n.quantised_weight(4, state=True),
+    },
+    "fold_scale_into_weight": {
+        "x is not a parameter": weight_dequantiser,
+        "sin #5 is not a convolution or a matmul": lambda n, x: n.op(
+            "sin", weight_dequantiser(n, n.parameter(4, 4))
+        ),
+        "it has 4 channels, but scales for 1": per_channel_with_one_scale,
+    },
+    "translate_op": {
+        "the translation table has no entry for mystery": lambda n, x: n.op(
+            "legacy.mystery", x, input_slots=["X"], output_slots=["Out"]
+        ),
     },
     "place_on_onednn": {
         "oneDNN has no kernel for sin": lambda n, x: n.op("sin", x),

@@ -74,7 +74,7 @@ def _around(graph: Graph, ids: Iterable[int], context: int) -> Iterator[int]:
 
 
 def _previous(op: Op) -> Op | None:
-    return op._previous
+    return op.previous
 
 
 def _lines(graph: Graph, ids: Iterable[int]) -> list[_Line]:

@@ -1,0 +1,1 @@
+"""The passes that work on legacy programs, before they are translated to PIR."""
