@@ -40,7 +40,7 @@ class Contract:
             (INPUT_SLOTS, self.inputs, self.optional_inputs),
             (OUTPUT_SLOTS, self.outputs, ()),
         ):
-            counts = Counter(op.attrs[key])
+            counts: Counter[str] = Counter(op.attrs[key])
             for slot in dict.fromkeys([*needed, *counts]):
                 demand(slot in needed or slot in optional, f"the slot {slot} is not expected")
                 demand(counts[slot] == 1, f"the slot {slot} holds {counts[slot]} tensors, not one")
