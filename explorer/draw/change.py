@@ -40,6 +40,7 @@ def change_scenes(
     for position in (index + 1, index):
         _add_neighbours(ids, cursor.seek(position), centres, _MAX_NEIGHBOURS)
     for centre in expanded:
+        ids[centre] = None
         for position in (index + 1, index):
             _add_neighbours(ids, cursor.seek(position), [centre], 2 * _MAX_NEIGHBOURS)
     before, after = (capture(cursor.seek(position), ids) for position in (index, index + 1))

@@ -19,7 +19,7 @@ def picture(
 ) -> Json:
     """The answer depends on its parameters alone, so the front end may keep it."""
     if not session.trace.steps:
-        return _unchanged(session.graph_at(0))
+        return _unchanged(session.graph_at(0), expanded)
     shown = session.step(step)
     before, after, left_out = change_scenes(session.cursor, step, involved, expanded)
     layouts = lay_out_pair(before, after)
@@ -37,12 +37,17 @@ def _centre(layout: Layout, ops: Sequence[int]) -> Json | None:
     return box and {"x": round(box.x + box.width / 2), "y": round(box.y + box.height / 2)}
 
 
-def _unchanged(graph: Graph) -> Json:
+def _unchanged(graph: Graph, wanted: Sequence[int]) -> Json:
+    """The first ops, or those around the last of `wanted`."""
     ids = [op.id for op in graph if not is_foldable(op)]
-    scene = capture(graph, set(ids[:_OPENING_OPS]))
+    middle = ids.index(wanted[-1]) if wanted and wanted[-1] in ids else 0
+    first = max(0, middle - _OPENING_OPS // 2)
+    scene = capture(graph, set(ids[first : first + _OPENING_OPS]))
+    layout = lay_out(scene)
     return {
         "summary": "No pass matched anything, so the graph is as it was.",
-        "sides": [_side(scene, lay_out(scene), expandable=False)],
+        "sides": [_side(scene, layout, expandable=False)],
+        "focus": _centre(layout, wanted[-1:]),
         "leftOut": len(ids) - len(scene.nodes),
     }
 

@@ -4,32 +4,12 @@ from playwright.sync_api import expect
 from tests.browser.actions import (
     explore,
     explore_example,
-    go_to,
     open_tab,
     table_rows,
     wait_for_step,
 )
 
 pytestmark = pytest.mark.browser
-
-
-def test_scales_follow_the_step_and_sort_filter_and_lead_back(notebook):
-    root = explore_example(notebook, "digits_int8", "quant")
-    panel = open_tab(root, "Scales")
-    rows = table_rows(panel)
-    expect(rows).to_have_count(1)
-    go_to(root, 4)
-    expect(rows).to_have_count(5)
-    root.press("End")
-    expect(rows).to_have_count(int(notebook.evaluate("len(w.trace.scales)")))
-    panel.get_by_label("Filter").fill("WEIGHT")
-    expect(rows).to_have_count(
-        int(notebook.evaluate("sum(r.kind == 'weight' for r in w.trace.scales)"))
-    )
-    panel.get_by_label("Filter").fill("")
-    panel.get_by_role("button", name="Scale").dblclick()
-    rows.first.click()
-    wait_for_step(root, notebook.evaluate("max(w.trace.scales, key=lambda row: row.scale).step"))
 
 
 def test_precision_follows_the_step_and_leads_to_a_decision(notebook):

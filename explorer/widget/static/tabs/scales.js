@@ -1,42 +1,133 @@
-// The quantisation scales recorded so far.
-import { count, figure, shortLayer } from "../format.js";
+// Every quantisation scale, the worst first. The table shows at once, and its figures follow.
+import { fill, h } from "../dom.js";
+import { count, decibels, figure, percent, shortLayer } from "../format.js";
 import { createTable, rowsAt } from "../table.js";
+import { scaleView, showScale } from "./scale_view.js";
+
+const known = (key, show) => (row) => (row[key] == null ? "" : show(row[key], row));
+const number = (key, title, width, show = String) => ({ key, title, width, numeric: true, show: known(key, show) });
 
 const COLUMNS = [
-  { key: "tensor", title: "Tensor" },
+  number("rank", "Rank", "58px"),
+  { key: "name", title: "Tensor", show: showName },
   { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) },
-  { key: "consumer", title: "Consumer" },
-  { key: "operand", title: "Operand", numeric: true, width: "80px" },
-  { key: "kind", title: "Kind", width: "90px" },
-  { key: "bits", title: "Bits", numeric: true, width: "56px" },
-  { key: "scale", title: "Scale", numeric: true, width: "150px", show: showScale },
-  { key: "channels", title: "Channels", numeric: true, width: "86px" },
-  { key: "step", title: "Step", numeric: true, width: "64px" },
-  { key: "note", title: "Note", width: "120px", optional: true },
+  { key: "consumer", title: "Consumer", width: "13%" },
+  number("operand", "Operand", "66px"),
+  { key: "kind", title: "Kind", width: "78px" },
+  number("bits", "Bits", "40px"),
+  number("scale", "Scale", "112px", (_, row) => showScale(row)),
+  number("step_size", "Step size", "74px", (size) => figure(size)),
+  number("seen_max", "Range seen", "108px", (max, row) => `${figure(row.seen_min)} to ${figure(max)}`),
+  number("clipped", "Clipped", "72px", showShare),
+  number("sqnr_db", "SQNR", "68px", decibels),
+  { key: "flagged", title: "Flags", width: "132px", optional: true, show: showFlags },
+  number("step", "Step", "58px"),
 ];
 
 export function create(app) {
   let all = null;
-  const onPick = (row) => {
-    app.go(row.step);
-    app.select(row.consumer_id);
-  };
-  const table = createTable({ columns: COLUMNS, noun: "scale", onPick });
+  let done = 0;
+  let chosen = null;
+  const plots = new Map();
+  const table = createTable({ columns: COLUMNS, noun: "scale", onPick: (row) => pick(row).catch(app.fail) });
+  const view = h(".px-scale-view", { hidden: "" });
+  const element = h(".px-scales", {}, table.element, view);
+  let measuring = null;
+
+  async function measure() {
+    while (done < 1 && !app.signal?.aborted) {
+      const answer = await app.request("scale_figures");
+      all = answer.rows ?? all;
+      done = answer.done;
+      draw();
+    }
+  }
+
+  async function pick(row) {
+    choose(row.id);
+    find(app, row);
+    await measuring;
+    if (!plots.has(row.id)) plots.set(row.id, await app.request("scale_plot", { scale: row.id }));
+    draw();
+  }
+
+  function choose(id) {
+    chosen = id;
+    draw();
+  }
+
+  function draw() {
+    const rows = ranked(rowsAt(all, app.position()));
+    const row = rows.find(({ id }) => id === chosen);
+    table.show({
+      rows,
+      summary: summary(rows, done),
+      empty: all.length ? "There are no scales at this step." : "This model has no scales: it is not quantised.",
+      isCurrent: (each) => (row ? each === row : each.step === app.state.step),
+    });
+    view.hidden = !row;
+    fill(view, row && scaleView(row, plots.get(chosen), () => choose(null)));
+    element.dataset.measured = done === 1;
+  }
 
   async function update() {
     all ??= (await app.request("scales")).rows;
-    const rows = rowsAt(all, app.position());
-    const later = all.length - rows.length;
-    table.show({
-      rows,
-      summary: later > 0 && `${count(later)} more come in later steps`,
-      empty: later ? "No scale has been recorded yet." : "These passes record no scales for this model.",
-      isCurrent: (row) => row.step === app.state.step,
-    });
+    draw();
+    measuring ??= measure().catch(app.fail);
   }
-  return { element: table.element, update };
+  return { element, update };
 }
 
-function showScale({ smallest, scale }) {
-  return smallest === scale ? figure(scale, 4) : `${figure(smallest)} to ${figure(scale)}`;
+/** Goes to the step that deletes the scale's ops, or else draws them where they stand. */
+function find(app, row) {
+  if (row.deletedBy !== null) app.go(row.deletedBy);
+  else if (row.op !== null) app.set({ expanded: [row.op] });
+  app.select(row.deletedBy === null ? row.op : row.consumer_id);
+}
+
+/** Ranks come counted over all the steps' rows, so they are counted again among these. */
+function ranked(rows) {
+  const sorted = [...rows].sort((a, b) => a.rank - b.rank || 0);
+  return sorted.map((row, index) => ({
+    ...row,
+    rank: row.rank && index + 1,
+    name: [sourceName(row), row.tensor].join(" ").trim(),
+    kind: row.observer ? "observer" : row.kind,
+    flagged: row.flags.join(", "),
+  }));
+}
+
+/** A PIR value has only a number, but its scale is named after the tensor that it was. */
+function sourceName({ tensor, parameter }) {
+  return tensor.startsWith("%") ? parameter.replace(/[@.]scale$/, "") : "";
+}
+
+function summary(rows, done) {
+  if (!rows.length) return null;
+  if (done < 1) return `Measuring… ${Math.floor(done * 100)}%`;
+  const total = (test) => rows.filter(test).length;
+  const [flagged, observers] = [total((row) => row.flagged), total((row) => row.observer)];
+  const parts = [
+    `${count(total((row) => row.step != null))} deleted so far`,
+    observers && `${count(observers)} only ${observers === 1 ? "observes" : "observe"}`,
+    !flagged && "none flagged",
+  ];
+  return [parts.filter(Boolean).join(" · "), flagged > 0 && flag(`${count(flagged)} flagged`)];
+}
+
+function showName(row) {
+  const source = sourceName(row);
+  return source ? [source, " ", h("span.px-quiet", {}, row.tensor)] : row.tensor;
+}
+
+function showShare(share) {
+  return share > 0 && share < 1e-4 ? "<0.01%" : percent(Number(share.toFixed(4)));
+}
+
+function showFlags(row) {
+  return row.flags.map((name) => flag(name, row.note));
+}
+
+function flag(text, title) {
+  return h("span.px-chip.px-flag", { title }, text);
 }
