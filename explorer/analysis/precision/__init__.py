@@ -1,0 +1,1 @@
+"""The precision of each op: its reason, its price, and how to change it."""
