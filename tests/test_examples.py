@@ -5,8 +5,8 @@ from explorer import ExplorerError, examples, run, save
 from explorer.examples import example, example_feeds, example_names, shipped
 from tests.formats.paddle_runner import run_in_paddle
 
-NAMES = ["attention", "digits_cnn", "digits_int8", "faulty_cast"]
-FLOAT_NAMES = [name for name in NAMES if name != "digits_int8"]
+NAMES = ["attention", "digits_cnn", "digits_int8", "digits_int8_legacy", "faulty_cast"]
+FLOAT_NAMES = [name for name in NAMES if "int8" not in name]
 
 
 def expected(name):

@@ -122,7 +122,7 @@ def _type(message: Any) -> Type:
     dense = TensorType(DTYPES[tensor.data_type], tuple(max(size, -1) for size in tensor.dims))
     if not is_array:
         return dense
-    source = {"#": "1.t_dtensor_array", "D": write_type(dense)["D"][:3]}
+    source = {"#": "1.t_dense_tensor_array", "D": write_type(dense)["D"][:3]}
     return OpaqueType(f"tensor_array<{dense.dtype}>", json.dumps(source))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Any
 
@@ -54,15 +53,11 @@ _MESSAGES: dict[str, list[tuple[int, str, str]]] = {
 }  # fmt: skip
 
 # The field that holds an attribute's value, by the attribute's kind.
-ATTR_FIELDS = dict(
-    enumerate(
-        re.findall(
-            r"\w+",
-            "int float text ints floats texts flag flags block long blocks longs doubles "
-            "variable variables double scalar scalars",
-        )
-    )
+_FIELDS_IN_ORDER = (
+    "int float text ints floats texts flag flags block long blocks longs doubles "
+    "variable variables double scalar scalars"
 )
+ATTR_FIELDS = dict(enumerate(_FIELDS_IN_ORDER.split()))
 DENSE_TENSOR, TENSOR_ARRAY = 7, 13
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from explorer.ir import Value
 from explorer.legacy.creation import listed_values
 from explorer.legacy.site import Site, Untranslatable, reshaped, shape_of, tensor
 from explorer.legacy.table import direct, entry, ints, long, longs, scalar, was
 
+_BEFORE_ALL = 1 - 2**31
 _STARTS = ints("starts", "StartsTensor", "StartsTensorList*")
 _ENDS = ints("ends", "EndsTensor", "EndsTensorList*")
 
 
-def _dense_input(site: Site) -> object:
+def _dense_input(site: Site) -> Value:
     value = site.input("Input")
     tensor(value.type)
     return value
@@ -60,7 +62,7 @@ def strided_slice(site: Site) -> None:
     x, axes, dropped = site.input("Input"), site.attr("axes"), site.attr("decrease_axis", [])
     tensor(x.type)
     steps = site.ints("strides", "StridesTensor", "StridesTensorList*")
-    operands = [x, _STARTS(site), _ENDS(site), steps]
+    operands = [x, _STARTS(site), _strided_ends(site, steps), steps]
     if not dropped:
         site.finish("strided_slice", operands, axes=axes)
         return
@@ -68,6 +70,22 @@ def strided_slice(site: Site) -> None:
     shape = tuple(1 if axis in dropped else next(kept, -1) for axis in range(len(shape_of(x))))
     sliced = site.build("strided_slice", operands, reshaped(x, shape), axes=axes)
     site.finish("squeeze", [sliced, site.int_array(dropped)])
+
+
+def _strided_ends(site: Site, steps: Value) -> Value:
+    """Going backwards, a legacy end of -1 means past the first element. In PIR it is the last."""
+    ends, strides = site.attr("ends", []), site.attr("strides", [])
+    computed = site.computed_ints("ends", "EndsTensor", "EndsTensorList*")
+    is_known = steps.op is not None and steps.op.name == "pd_op.full_int_array"
+    if is_known and not computed:
+        pairs = zip(ends, strides, strict=True)
+        return site.int_array(
+            [_BEFORE_ALL if end == -1 and step < 0 else end for end, step in pairs]
+        )
+    may_go_backwards = not is_known or min(strides) < 0
+    if may_go_backwards and (computed or -1 in ends):
+        raise Untranslatable("whether it runs backwards to the end -1 is known only at run time")
+    return computed or site.int_array(ends)
 
 
 @entry("set_value")

@@ -98,7 +98,8 @@ direct(
     data_format=_layout("data_layout"),
 )
 direct("instance_norm", _AFFINE, "Y SavedMean SavedVariance", epsilon=1e-5)
-direct("affine_channel", ["X", "Scale", "Bias"], data_layout=_layout("data_layout"))
+# Alone among these ops, it takes any other layout for channels last.
+direct("affine_channel", ["X", "Scale", "Bias"], data_layout=_layout("data_layout", "NHWC"))
 direct("norm", ["X"], "Out Norm", axis=1, epsilon=1e-10, is_test=False)
 direct("lrn", ["X"], "Out MidOut", n=5, k=2.0, alpha=1e-4, beta=0.75, data_format="AnyLayout")
 
