@@ -9,7 +9,10 @@ from html import escape
 
 from explorer.analysis.checker import Checker
 from explorer.analysis.drift import Drift
-from explorer.analysis.placements import Placement, Reasons
+from explorer.analysis.precision.conversions import Conversion, Conversions
+from explorer.analysis.precision.decisions import Decisions, Placement
+from explorer.analysis.precision.regions import PrecisionMap, map_precision
+from explorer.analysis.precision.workload import Workload
 from explorer.analysis.samples import Samples
 from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
@@ -96,11 +99,27 @@ class Trace:
 
     @property
     def placements(self) -> Table[Placement]:
-        return self._reasons.table(self.result, len(self.steps))
+        return self.decisions.table(self.result, len(self.steps))
 
     def placements_at(self, position: int) -> Table[Placement]:
         with self._cursor_lock:
-            return self._reasons.table(self._cursor.seek(position), position)
+            return self.decisions.table(self._cursor.seek(position), position)
+
+    @property
+    def conversions(self) -> Table[Conversion]:
+        """The `quantize` and `dequantize` ops that survive, and why each was not squashed."""
+        return self.conversions_at(len(self.steps))
+
+    def conversions_at(self, position: int) -> Table[Conversion]:
+        with self._cursor_lock:
+            return self._conversions.table(self._cursor.seek(position), self._workload)
+
+    def precision_map(self, position: int | None = None) -> PrecisionMap:
+        """The regions of each precision in the result, or after `position` steps."""
+        with self._cursor_lock:
+            graph = self.result if position is None else self._cursor.seek(position)
+            conversions = self._conversions.table(graph, self._workload)
+            return map_precision(graph, conversions, self._workload)
 
     def statistics(self, position: int, value_id: int) -> Statistics | None:
         """A summary of what a value holds on the feeds, or None if it is never computed."""
@@ -111,8 +130,16 @@ class Trace:
         return Cursor(self.history)
 
     @cached_property
-    def _reasons(self) -> Reasons:
-        return Reasons(self.history)
+    def decisions(self) -> Decisions:
+        return Decisions(self.history)
+
+    @cached_property
+    def _conversions(self) -> Conversions:
+        return Conversions(self.history)
+
+    @cached_property
+    def _workload(self) -> Workload:
+        return Workload(self.result, self.samples.feeds[0])
 
     def __repr__(self) -> str:
         ops = f"{len(self.history.first)} → {len(self.result)} ops"

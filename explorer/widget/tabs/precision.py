@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import asdict
 
-from explorer.analysis.placements import Placement, Reasons, is_compute
+from explorer.analysis.precision.decisions import Decisions, Placement, is_compute
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.facts import Decision
 from explorer.widget.session import Json, Session, Tab
@@ -14,14 +14,14 @@ from explorer.widget.session import Json, Session, Tab
 def placements(session: Session) -> Json:
     """A row holds at the positions `from` ≤ position < `until`."""
     history = session.trace.history
-    reasons, cursor = Reasons(history), Cursor(history)
+    reasons, cursor = Decisions(history), Cursor(history)
     rows: list[Json] = []
     current: dict[int, tuple[Placement, Json]] = {}
     for position, ids in sorted(_ops_to_revisit(history).items()):
         graph = cursor.seek(position)
         for id_ in ids:
             op = graph.ops_by_id.get(id_)
-            placement = reasons._placement(op, position) if op and is_compute(op) else None
+            placement = reasons.placement(op, position) if op and is_compute(op) else None
             if id_ in current and current[id_][0] != placement:
                 current.pop(id_)[1]["until"] = position
             if placement and id_ not in current:
