@@ -149,7 +149,7 @@ class _Reader:
             return scope.values[name]
         variable = scope.variable(name)
         if variable.is_stored:
-            attrs = {"parameter_name": name, "persistable": [True]}
+            attrs: dict[str, Any] = {"parameter_name": name, "persistable": [True]}
             return self._source(self.parameters, PARAMETER, attrs, variable)
         if isinstance(variable.type, OpaqueType):
             dtype = variable.type.name.partition("<")[2].rstrip(">")

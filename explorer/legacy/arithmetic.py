@@ -170,8 +170,7 @@ def reduce(site: Site) -> None:
     site.ignore("in_dtype")
     everything, keepdim = site.attr("reduce_all", False), site.attr("keep_dim", False)
     listed, computed = site.attr("dim", [0]), site.computed_ints("dim")
-    # These two go by `dim` alone.
-    axes = [] if everything and name not in ("amax", "amin") else listed
+    axes = [] if everything else listed
     extra = {"reduce_all": everything} if name == "prod" else {}
     if name == "sum":
         extra["dtype"] = site.dtype("out_dtype", "Undefined(ALL_DTYPE)")

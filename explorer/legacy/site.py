@@ -90,6 +90,8 @@ class Site:
         """The op whose results fill `slots`. `Slot?` may be absent, and `Slot*` holds several."""
         op = self.builder.add(name, inputs, attrs, [self._type(slot) for slot in slots.split()])
         for slot, value in zip(slots.split(), op.outputs, strict=True):
+            if not self._positions(slot.rstrip("?*")):
+                continue
             items = self.builder.add("builtin.split", [value]).outputs if "*" in slot else [value]
             self.give(slot.rstrip("?*"), items)
 

@@ -11,6 +11,12 @@ from explorer.rewrite.edit import Change
 
 _CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
 
+# Paddle gives these their in-place form where a legacy op assigns to the variable that it reads.
+_IN_PLACE_KINDS = (
+    "add subtract multiply divide scale clip increment relu leaky_relu sigmoid tanh softmax exp "
+    "sqrt reshape squeeze unsqueeze flatten set_value set_value_with_tensor"
+)
+
 
 @rule("legacy.*")
 def translate_op(op: Op, match: Match) -> None:
@@ -34,10 +40,13 @@ def _replace(op: Op, translation: Translation, match: Match) -> None:
     names = {new: old.name for old, new in results}
     values: dict[Value | None, Value | None] = {None: None}
     values.update(zip(translation.operands, op.inputs, strict=True))
+    built = []
     for model in translation.ops:
+        inputs = [values[value] for value in model.inputs]
+        in_place = _overwrites(op, model, inputs, names.get(model.output))
         state = match.graph.new_op(
-            model.name,
-            [values[value] for value in model.inputs],
+            model.name + "_" * in_place,
+            inputs,
             frozen({**model.attrs, **_origin(op)}),
             types_of(model.outputs),
             op.block,
@@ -45,20 +54,30 @@ def _replace(op: Op, translation: Translation, match: Match) -> None:
         change = Change(None, named(state, [names.get(v, "") for v in model.outputs]), op.id)
         change.apply(match.graph)
         match.edit.changes.append(change)
-        values.update(zip(model.outputs, match.graph.ops_by_id[state.id].outputs, strict=True))
-    match.explain(_sentence(op, translation))
+        built.append(match.graph.ops_by_id[state.id])
+        values.update(zip(model.outputs, built[-1].outputs, strict=True))
+    match.explain(_sentence(op, built))
     for old, new in results:
         if replacement := values[new]:
             match.replace(old, replacement)
     match.erase(op)
 
 
+def _overwrites(op: Op, model: Op, inputs: list[Value | None], variable: str | None) -> bool:
+    """Only a value that `op` alone reads, and that is made anew each time, is safe to overwrite."""
+    target = inputs[0] if model.kind in _IN_PLACE_KINDS.split() else None
+    if target is None or target.name != variable or target.type != model.output.type:
+        return False
+    is_fresh = target.op is not None and bool(target.op.inputs) and not target.op.blocks
+    return is_fresh and target.block is op.block and target.has_one_use
+
+
 def _origin(op: Op) -> dict[str, str]:
     return {"struct_name": op.attrs["struct_name"]} if op.layer else {}
 
 
-def _sentence(op: Op, translation: Translation) -> str:
-    *helpers, last = translation.ops
+def _sentence(op: Op, built: list[Op]) -> str:
+    *helpers, last = built
     constants = [str(each.attrs["value"]) for each in helpers if each.name in _CONSTANTS]
     steps = [each.name for each in helpers if each.name not in _CONSTANTS] + [last.name]
     sentence = f"Legacy {op.label} becomes {', then '.join(steps)}"

@@ -76,6 +76,9 @@ def arrays(x):
 def reassigned(x):
     y = x * 2
     before = y + 1
+    block = static.default_main_program().current_block()
+    for type_, attrs in [("scale", {"bias": 1.0}), ("relu", {}), ("softmax", {}), ("sqrt", {})]:
+        block.append_op(type=type_, inputs={"X": before}, outputs={"Out": before}, attrs=attrs)
     paddle.assign(paddle.tanh(y), y)
     return [before, y * before]
 
@@ -104,7 +107,8 @@ def fake_quantisers(x):
         op("fake_quantize_dequantize_abs_max", x, "Out OutScale"),
         op("fake_channel_wise_quantize_dequantize_abs_max", x, "Out OutScale"),
         op("fake_quantize_moving_average_abs_max", calibrated, "Out OutScale", is_test=True),
-        op("fake_quantize_dequantize_moving_average_abs_max", calibrated, "Out OutScale", is_test=True),
+        op("fake_quantize_dequantize_moving_average_abs_max", calibrated, "Out OutScale",
+           is_test=True),
         op("fake_quantize_range_abs_max", calibrated, "Out OutScale", is_test=True),
         op("fake_dequantize_max_abs", {"X": x, "Scale": positive(1)}, max_range=127.0),
         op("fake_channel_wise_dequantize_max_abs", {"X": x, "Scales": [positive(4)]},
@@ -174,10 +178,11 @@ CASES = {
         paddle.addmm(weight(3, 2), x[0, 0], weight(5, 2), 0.5, 2.0)],
     "einsum": lambda x: [paddle.einsum("abcd,abed->abce", x, x)],
     "reduce": lambda x: [
-        op(f"reduce_{name}", x, **attrs) for name in ("sum", "mean", "max", "min", "prod", "amax")
+        op(f"reduce_{name}", x, **attrs) for name in ("sum", "mean", "max", "min", "prod")
         for attrs in ({"dim": [1, -1]}, {"dim": [2], "keep_dim": True}, {"reduce_all": True})
     ] + [paddle.any(x > 1, 1), paddle.all(x < 1, -1), paddle.sum(x > 0, 1),
-         paddle.sum(x, ints(1, 2)), paddle.logsumexp(x, 1), paddle.norm(x, 2, 1)],
+         paddle.sum(x, ints(1, 2)), paddle.logsumexp(x, 1), paddle.norm(x, 2, 1),
+         paddle.amax(x), paddle.amin(x, [1, 2])],
     "order": lambda x: [
         paddle.cumsum(x, 2), paddle.argmin(x), *paddle.topk(x, 2, 1, False),
         paddle.argsort(x, 1, True), op("top_k", x, "Out Indices", k=2)],
@@ -196,7 +201,8 @@ CASES = {
         paddle.expand_as(weight(3, 1), weight(2, 3, 4)), paddle.flip(x, [1, 3]),
         paddle.roll(x, 2, 3), paddle.repeat_interleave(x, 2, 1), paddle.tril(x, 1), paddle.triu(x)],
     "expand": lambda x: [op("expand", x, expand_times=[1, 2, 1, 2])],
-    "pad": lambda x: [F.pad(x, [1, 2, 0, 1], "reflect"), F.pad(x, [0, 0, 1, 0, 0, 1, 2, 0], value=2.0)],
+    "pad": lambda x: [
+        F.pad(x, [1, 2, 0, 1], "reflect"), F.pad(x, [0, 0, 1, 0, 0, 1, 2, 0], value=2.0)],
     "shuffle": lambda x: [
         F.pixel_unshuffle(F.pixel_shuffle(x, 2) * 2, 2), F.channel_shuffle(x, 2), F.unfold(x, 2),
         op("shuffle_channel", x, group=2)],
@@ -205,8 +211,8 @@ CASES = {
         paddle.slice(x, [1, 2], ints(1, 0), ints(3, 2)), paddle.numel(x)],
     "gather": lambda x: [
         paddle.gather(x, ints(2, 0), 1), paddle.gather_nd(x, ints([0, 1], [1, 3])),
-        paddle.index_select(x, ints(4, 1), 3), paddle.masked_select(x, x > 0), paddle.nonzero(x > 1),
-        paddle.scatter(x[0], ints(3, 0), x[1, :2]),
+        paddle.index_select(x, ints(4, 1), 3), paddle.masked_select(x, x > 0),
+        paddle.nonzero(x > 1), paddle.scatter(x[0], ints(3, 0), x[1, :2]),
         paddle.scatter_nd_add(x[0], ints([3], [3]), x[1, :2]),
         op("take_along_axis", {"Input": x, "Index": ids(x)}, "Result", Axis=3)],
     "set_value": written,
@@ -235,7 +241,7 @@ CASES = {
         nn.LayerNorm([3, 5])(x), nn.GroupNorm(2, 4)(x), nn.InstanceNorm2D(4)(x), F.normalize(x),
         op("norm", x, "Out Norm", axis=1), op("lrn", x, "Out MidOut", n=3, alpha=0.1),
         op("affine_channel", {"X": x, "Scale": weight(5), "Bias": positive(5)}),
-        op("affine_channel", {"X": x, "Scale": weight(4), "Bias": positive(4)}, data_layout="NCHW")],
+        op("affine_channel", {"X": x, "Scale": weight(4), "Bias": weight(4)}, data_layout="NCHW")],
     "dropout": lambda x: [op("dropout", x, "Out Mask", dropout_prob=0.25, is_test=True, **mode)
         for mode in ({}, {"dropout_implementation": "upscale_in_train"})],
     "interp_v1": lambda x: resized(x, "", [2.0, 1.5]),

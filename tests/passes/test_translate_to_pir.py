@@ -53,7 +53,12 @@ def test_an_unknown_op_stays_and_costs_only_its_own_region(tmp_path):
     unknown.name = "legacy.novel"
     traced = trace(graph, [PASS, "clean"], FEEDS)
     assert [op.id for op in traced.result if op.name.startswith("legacy.")] == [unknown.id]
-    assert "no entry for novel" in str(traced.why_not(unknown))
+    (refusal,) = traced.history.runs[0].refusals
+    assert (refusal.op, refusal.reason) == (
+        unknown.id,
+        "the translation table has no entry for novel",
+    )
+    assert trace(graph, feeds=FEEDS).first_wrong() is None
     later = [step.verdict for step in traced.steps if step.pass_name == "identity_op_clean_pass"]
     assert later == ["exact", "exact"]
 
