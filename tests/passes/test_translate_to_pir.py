@@ -53,7 +53,7 @@ def test_an_unknown_op_stays_and_costs_only_its_own_region(tmp_path):
     unknown.name = "legacy.novel"
     traced = trace(graph, [PASS, "clean"], FEEDS)
     assert [op.id for op in traced.result if op.name.startswith("legacy.")] == [unknown.id]
-    (refusal,) = traced.history.runs[0].refusals
+    (refusal,) = next(each for each in traced.history.runs if each.name == PASS.name).refusals
     assert (refusal.op, refusal.reason) == (
         unknown.id,
         "the translation table has no entry for novel",
