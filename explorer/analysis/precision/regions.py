@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -98,7 +98,8 @@ def _compute_sources(op: Op) -> Iterator[Op]:
 
 
 def _region(index: int, ops: list[Op], workload: Workload) -> Region:
-    layer = "/".join(os.path.commonprefix([op.layer.split("/") for op in ops if op.layer]))
+    layers = [op.layer for op in ops if op.layer]
+    layer = posixpath.commonpath(layers) if layers else ""
     multiply_adds = sum(workload.multiply_adds[op.id] for op in ops)
     ids = tuple(op.id for op in ops)
     return Region(index, precision_of(ops[0]), len(ops), layer, multiply_adds, ids)
