@@ -44,6 +44,15 @@ class NamedOp:
     body: NamedBlock | None = None
 
     @property
+    def unlisted_reads(self) -> list[tuple[str, str]]:
+        """Two ops read what a result held before, though no slot says so."""
+        if self.type == "write_to_array":
+            return [("Array", name) for _, name in self.writes]
+        if self.type == "fake_channel_wise_quantize_abs_max" and self.attrs.get("is_test"):
+            return [("InScale", name) for slot, name in self.writes if slot == "OutScale"]
+        return []
+
+    @property
     def assigned(self) -> list[str]:
         kept = {name for _, name in self.reads}
         return [name for slot, name in self.writes if not (slot in _STATISTICS and name in kept)]

@@ -80,8 +80,7 @@ class _Reader:
         self._add("pd_op.fetch", [value], attrs, [variable], scope)
 
     def _plain(self, op: NamedOp, scope: _Scope) -> None:
-        # This op adds to the array that its result names, so it reads that too.
-        reads = op.reads + [("Array", n) for _, n in op.writes if op.type == "write_to_array"]
+        reads = op.reads + op.unlisted_reads
         inputs = [self._read(name, scope) for _, name in reads]
         attrs = _with_slots(op, [slot for slot, _ in reads], [slot for slot, _ in op.writes])
         # Exporters prune the declarations of results that nothing reads.

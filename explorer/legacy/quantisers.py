@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from explorer.legacy.table import direct, was
+from explorer.legacy.site import Site, read_attrs
+from explorer.legacy.table import direct, entry, was
 
 _STATISTICS = ["InAccum?", "InState?"]
 
@@ -25,15 +26,6 @@ direct(
     "Out OutScale",
     bit_length=8,
     round_type=1,
-)
-direct(
-    "fake_channel_wise_quantize_abs_max",
-    ["X"],
-    "Out OutScale",
-    bit_length=8,
-    round_type=1,
-    quant_axis=0,
-    is_test=False,
 )
 direct(
     "fake_channel_wise_quantize_dequantize_abs_max",
@@ -76,3 +68,17 @@ direct(
     moving_rate=0.9,
     is_test=False,
 )
+
+
+@entry("fake_channel_wise_quantize_abs_max")
+def quantise_channels(site: Site) -> None:
+    """At inference it measures nothing, and takes the scales that training stored."""
+    attrs = read_attrs(site, {"bit_length": 8, "round_type": 1, "quant_axis": 0})
+    if not site.attr("is_test", False):
+        site.finish(site.kind, [site.input()], "Out OutScale", is_test=False, **attrs)
+        return
+    scale, limit = site.input("InScale"), 2 ** (min(attrs["bit_length"], 32) - 1)
+    attrs |= {"qmin": -limit, "qmax": limit - 1, "is_test": True, "only_observer": False}
+    operands = [site.input(), scale, site.constant(0), None, None]
+    site.finish("quantize_linear", operands, "Out State? Accum? Scale?", **attrs)
+    site.give("OutScale", [scale])

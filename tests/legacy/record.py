@@ -117,6 +117,17 @@ def fake_quantisers(x):
     ]  # fmt: skip
 
 
+def stored_scales(x):
+    block = static.default_main_program().current_block()
+    levels, scale = block.create_var(dtype="float32"), positive(4)
+    attrs = {"quant_axis": 1, "bit_length": 6, "is_test": True}
+    outputs = {"Out": levels, "OutScale": scale}
+    block.append_op(
+        type="fake_channel_wise_quantize_abs_max", inputs={"X": x}, outputs=outputs, attrs=attrs
+    )
+    return [levels, scale * 2]
+
+
 def linear_quantisers(x):
     rest = {"Scale": positive(4), "ZeroPoint": paddle.zeros([4])}
     levels = op("quantize_linear", {"X": x, **rest}, "Y", quant_axis=1, bit_length=6)
@@ -251,6 +262,23 @@ CASES = {
     "transformer": lambda x: [evaluated(nn.TransformerEncoderLayer(4, 2, 6))(x[:, :, 0, :4])],
     "fake_quantisers": fake_quantisers,
     "linear_quantisers": linear_quantisers,
+    "stored_scales": stored_scales,
+    "first_versions": lambda x: [
+        op("reshape", x, shape=[0, -1]), op("transpose", x, axis=[0, 2, 1, 3]),
+        op("pow", x, factor=3.0)],
+    "other_interp": lambda x: [
+        op(f"{method}_interp{version}", source, interp_method=method, out_d=2, out_h=4, out_w=7)
+        for method, source in [("bicubic", x), ("linear", x[:, 0]), ("trilinear", x.unsqueeze(1))]
+        for version in ("", "_v2")],
+    "rarer": lambda x: [
+        ids(x) & (ids(x) + 1), ids(x) | (ids(x) + 1), ids(x) ^ (ids(x) + 2), paddle.fmin(x, -x),
+        paddle.logical_and(x > 0, x < 1), paddle.dot(x[0, 0], x[1, 1]),
+        *paddle.broadcast_tensors([weight(3, 1), weight(1, 2)]),
+        F.conv2d_transpose(x, weight(4, 1, 2, 2), groups=4),
+        paddle.index_sample(x[0, 0], ints([1], [0], [4])),
+        op("put_along_axis", {"Input": x, "Index": ids(x), "Value": x[..., :1]}, "Result", Axis=3,
+           Reduce="add"),
+        op("fc", {"Input": x, "W": weight(15, 2), "Bias": weight(2)}, in_num_col_dims=2)],
     "reassigned": reassigned,
     "branch": lambda x: [static.nn.cond(x.sum() > limit, lambda: x * 2, lambda: x[:, :2] - 1)
         for limit in (-1000, 1000)],
