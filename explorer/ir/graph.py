@@ -143,6 +143,14 @@ class Graph:
         twin._next_block = self._next_block
         return twin
 
+    def emptied(self) -> Graph:
+        """A graph with no ops, whose new ids are none of this one's, so it can take any of them."""
+        twin = Graph(self.name, self.version)
+        twin.sources, twin.op_versions = self.sources, dict(self.op_versions)
+        twin._next_op, twin._next_value = self._next_op, self._next_value
+        twin._next_block = self._next_block
+        return twin
+
     def __len__(self) -> int:
         return len(self.ops_by_id)
 
