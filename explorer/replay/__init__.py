@@ -1,0 +1,1 @@
+"""Steps from an installed Paddle, or from its log. Only `scripts/` imports Paddle."""

@@ -1,0 +1,178 @@
+"""Runs a script in a child interpreter that has Paddle, which may crash or hang there."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from explorer.errors import ExplorerError
+from explorer.formats.files import PathLike
+
+SCRIPTS = Path(__file__).parent / "scripts"
+TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
+_DEFAULT_SECONDS = 120.0
+_POLL_SECONDS = 0.05
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_LAST_WORDS = re.compile(r"(?:^FatalError: |^\s*what\(\):\s*|^F\d{4} [^\]]*\] )(.+)", re.MULTILINE)
+
+
+class Outcome(NamedTuple):
+    """How a script ended. `result` is what its `main` returned, and `log` its standard error.
+
+    Unless it is "done", `message` holds Paddle's own words, or says how long it hung.
+    """
+
+    ending: Literal["done", "error", "crash", "hang"]
+    result: Any
+    message: str
+    log: str
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "done"
+
+
+@contextmanager
+def workspace() -> Iterator[Path]:
+    """A folder for a script's files, removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="pir-explorer-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+class PaddleProcess:
+    """The Paddle of the interpreter `python`, by default this one. Each run starts it afresh."""
+
+    def __init__(self, python: PathLike | None = None, timeout: float | None = None) -> None:
+        self.python = sys.executable if python is None else _find_interpreter(python)
+        self.timeout = _default_timeout() if timeout is None else timeout
+        self._version: str | None = None
+
+    @property
+    def version(self) -> str:
+        if self._version is None:
+            self.run("")
+        assert self._version is not None
+        return self._version
+
+    def run(
+        self,
+        script: PathLike,
+        job: Any = None,
+        folder: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        progressed: Callable[[], bool] = lambda: False,
+    ) -> Outcome:
+        """Call `main(job)` of `script`, with `folder` as the working directory.
+
+        `job` and the result travel as JSON. `progressed` is asked often while the script runs,
+        and the time limit starts again whenever it says True.
+        """
+        if folder is None:
+            with workspace() as scratch:
+                return self.run(script, job, scratch, env, progressed)
+        report, version = folder / "outcome.json", folder / "version.txt"
+        report.unlink(missing_ok=True)
+        (folder / "job.json").write_text(json.dumps(job))
+        child = self._start(os.path.abspath(script) if script else "", folder, env or {})
+        try:
+            code = self._wait(child, progressed)
+        finally:
+            child.kill()
+            child.wait()
+        log = _COLOUR.sub("", (folder / "log.txt").read_text("utf-8", errors="replace"))
+        said = json.loads(report.read_text()) if code == 0 and report.exists() else {}
+        outcome = self._outcome(code, said, log)
+        if not version.exists():
+            raise ExplorerError(
+                f"{self.python} cannot import Paddle ({said.get('no_paddle', outcome.message)}). "
+                "Install it with `pip install 'pir-explorer[paddle]'`, or name an interpreter "
+                "that has it with paddle_python= (--paddle-python)."
+            )
+        self._version = version.read_text()
+        return outcome
+
+    def _start(self, script: str, folder: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        # The user's own logging settings would hide, move or bury the lines that are read.
+        inherited = {key: text for key, text in os.environ.items() if not key.startswith("GLOG_")}
+        with (folder / "log.txt").open("wb") as log:
+            try:
+                return subprocess.Popen(
+                    [self.python, str(SCRIPTS / "launch.py"), script],
+                    cwd=folder,
+                    env={**inherited, "TMPDIR": str(folder.resolve()), **env},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=log,
+                )
+            except OSError as error:
+                raise ExplorerError(
+                    f"Cannot start {self.python}: {error.strerror}. Name a Python interpreter."
+                ) from None
+
+    def _wait(self, child: subprocess.Popen[bytes], progressed: Callable[[], bool]) -> int | None:
+        """The exit code, or None once the time is up."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return child.wait(_POLL_SECONDS)
+            except subprocess.TimeoutExpired:
+                if progressed():
+                    deadline = time.monotonic() + self.timeout
+                elif time.monotonic() > deadline:
+                    return None
+
+    def _outcome(self, code: int | None, said: dict[str, Any], log: str) -> Outcome:
+        if "result" in said:
+            return Outcome("done", said["result"], "", log)
+        if "error" in said:
+            return Outcome("error", None, tidy_error(said["error"]), log)
+        if code is None:
+            message = (
+                f"No answer within {self.timeout:g} seconds, so Paddle was stopped. "
+                f"{TIMEOUT_VARIABLE} sets the limit."
+            )
+            return Outcome("hang", None, message, log)
+        return Outcome("crash", None, _crash_message(code, log), log)
+
+
+def tidy_error(text: str) -> str:
+    """Paddle's message on one line, without the C++ stack that may come before it."""
+    summary = text.rpartition("Error Message Summary:")[2].strip().lstrip("-")
+    return " ".join(summary.split())
+
+
+def _crash_message(code: int, log: str) -> str:
+    words = _LAST_WORDS.findall(log[-20_000:])
+    how = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+    return tidy_error(words[0]) if words else f"The process ended: {how}."
+
+
+def _find_interpreter(python: PathLike) -> str:
+    if not isinstance(python, str | os.PathLike):
+        raise ExplorerError(f"paddle_python is an interpreter's path, not {type(python).__name__}.")
+    found = shutil.which(os.path.expanduser(python))
+    if found is None:
+        raise ExplorerError(
+            f"There is no interpreter {os.fspath(python)!r}. Give the path of a `python` that has "
+            "Paddle, such as venv/bin/python."
+        )
+    # A virtual environment's interpreter is a link that must not be followed.
+    return os.path.abspath(found)
+
+
+def _default_timeout() -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE) or str(_DEFAULT_SECONDS)
+    if not re.fullmatch(r"\d+\.?\d*", text) or not float(text):
+        raise ExplorerError(f"{TIMEOUT_VARIABLE} is {text!r}. Set it to a number of seconds.")
+    return float(text)
