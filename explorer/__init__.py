@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from explorer.analysis.precision.pins import list_pins
 from explorer.errors import ExplorerError
 from explorer.examples import example, example_feeds
 from explorer.executor import run
@@ -14,6 +15,7 @@ from explorer.ir import Graph
 from explorer.tracing import Step, Trace, trace
 
 if TYPE_CHECKING:
+    from explorer.analysis.precision.pins import Pins
     from explorer.executor.feeds import FeedSource
     from explorer.formats.files import PathLike
     from explorer.passes import PassChoice
@@ -40,13 +42,15 @@ def explore(
     passes: PassChoice = None,
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
+    pins: Pins | None = (),
 ) -> Explorer:
     """The widget. It takes the arguments of `trace`, or a trace."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
     from explorer.widget import Explorer
 
     if not isinstance(graph_or_path, Trace):
-        return Explorer(trace(graph_or_path, passes, feeds, backend))
+        return Explorer(trace(graph_or_path, passes, feeds, backend, pins))
     if passes is not None or feeds is not None:
         raise ExplorerError("A trace has its passes and feeds already. Give the model instead.")
-    return Explorer(graph_or_path)
+    added = () if pins is None else list_pins(pins)
+    return Explorer(graph_or_path.pin(added) if added else graph_or_path)

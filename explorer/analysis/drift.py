@@ -36,30 +36,58 @@ class Drift:
         return f"{text}; {self.note}" if self.note else text
 
 
+@dataclass(frozen=True, slots=True)
+class DriftMeter:
+    """The sums behind a drift. Meters add, so samples need not be held all at once."""
+
+    largest: float = 0.0
+    signal: float = 0.0
+    noise: float = 0.0
+    rows: int = 0
+    agreeing: int = 0
+    mismatch: str | None = None
+
+    @classmethod
+    def of(cls, references: Sequence[Data], outputs: Sequence[Data]) -> DriftMeter:
+        if len(references) != len(outputs):
+            return cls(mismatch="the number of outputs changed")
+        return sum(map(_meter, references, outputs), cls())
+
+    def __add__(self, other: DriftMeter) -> DriftMeter:
+        return DriftMeter(
+            max(self.largest, other.largest),
+            self.signal + other.signal,
+            self.noise + other.noise,
+            self.rows + other.rows,
+            self.agreeing + other.agreeing,
+            self.mismatch or other.mismatch,
+        )
+
+    def drift(self, simulated: bool, note: str | None = None) -> Drift:
+        if self.mismatch:
+            return Drift(math.inf, -math.inf, None, simulated, self.mismatch)
+        top1 = self.agreeing / self.rows if self.rows else None
+        return Drift(self.largest, sqnr_db(self.signal, self.noise), top1, simulated, note)
+
+
 def measure_drift(
     references: Sequence[Data], outputs: Sequence[Data], simulated: bool, note: str | None = None
 ) -> Drift:
-    if len(references) != len(outputs):
-        return Drift(math.inf, -math.inf, None, simulated, "the number of outputs changed")
-    largest = signal = noise = 0.0
+    return DriftMeter.of(references, outputs).drift(simulated, note)
+
+
+def _meter(reference: Data, output: Data) -> DriftMeter:
+    difference = compare(reference, output, dtypes=False)
+    if difference.mismatch:
+        return DriftMeter(mismatch=f"an output has {difference.mismatch}")
     rows = agreeing = 0
-    for reference, output in zip(references, outputs, strict=True):
-        difference = compare(reference, output, dtypes=False)
-        if difference.mismatch:
-            return Drift(
-                math.inf, -math.inf, None, simulated, f"an output has {difference.mismatch}"
-            )
-        largest, noise = max(largest, difference.max_abs), noise + difference.noise
-        signal += _power(reference)
-        if _has_classes(reference):
-            same = reference.argmax(-1) == output.argmax(-1)
-            rows, agreeing = rows + same.size, agreeing + int(same.sum())
-    return Drift(
-        largest, sqnr_db(signal, noise), agreeing / rows if rows else None, simulated, note
-    )
+    if _has_classes(reference):
+        same = reference.argmax(-1) == output.argmax(-1)
+        rows, agreeing = same.size, int(same.sum())
+    return DriftMeter(difference.max_abs, power(reference), difference.noise, rows, agreeing)
 
 
-def _power(data: Data) -> float:
+def power(data: Data) -> float:
     if not isinstance(data, np.ndarray):
         return 0.0
     return float(np.square(np.abs(data[np.isfinite(data)]).astype(np.float64)).sum())

@@ -43,6 +43,17 @@ class Samples:
     def record(self, graph: Graph) -> list[Recording]:
         return [Recording(self.terms, graph, feeds) for feeds in self._feed_terms]
 
+    def record_one(self, graph: Graph, index: int) -> Recording:
+        return Recording(self.terms, graph, self._feed_terms[index])
+
+    def shared_with(self, history: History) -> Samples:
+        """The same inputs and cache for another history, so only what differs is computed again."""
+        twin = Samples(history, self._given)
+        twin.terms, twin.lock = self.terms, self.lock
+        with self.lock:
+            twin.feeds, twin._feed_terms = self.feeds, self._feed_terms
+        return twin
+
     def tensors(self, position: int, value: int) -> list[Array]:
         """What a value holds after `position` steps: an array per sample and sampled iteration.
 

@@ -30,6 +30,7 @@ def place_in_bf16(op: Op, match: Match) -> None:
     for index in _SHAPE_OPERANDS.get(op.kind, ()):
         shape = op.operand(index)
         match.require(_is_known(shape), _why_unknown(shape, index), shape.op)
+    match.require(op.label not in match.graph.pinned, "it is pinned to float32 by the user")
     if crashes_paddle(op):
         note_paddle_fails(match, f"it crashes because {op.label} reads a loop variable")
     match.explain(f"{op.label} is on the bf16 list and its data is float32: it is placed in bf16.")

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 
 from explorer.analysis.checker import Checker
 from explorer.analysis.drift import Drift
+from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
+from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
+from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
+from explorer.analysis.precision.prices import Price, price_ops
 from explorer.analysis.precision.regions import PrecisionMap, map_precision
+from explorer.analysis.precision.search import Goal
 from explorer.analysis.precision.workload import Workload
 from explorer.analysis.samples import Samples
 from explorer.analysis.scales import ScaleRow, Scales
@@ -19,7 +25,10 @@ from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
 from explorer.analysis.verdict import VERDICTS, WRONG
 from explorer.ir import Graph
+from explorer.ir.op import OpLabel
 from explorer.rewrite import Cursor, History
+from explorer.tracing.repair import Progress, Repair, find_repair
+from explorer.tracing.request import Request
 from explorer.tracing.step import Step
 
 _STEP_COLUMNS = ("index", "pass_name", "pattern", "summary")
@@ -31,9 +40,12 @@ class Trace:
     A `position` is a number of steps done: 0 is the first graph, and `len(steps)` the result.
     """
 
-    def __init__(self, history: History, samples: Samples) -> None:
+    def __init__(self, history: History, samples: Samples, request: Request | None = None) -> None:
         self.history = history
         self.samples = samples
+        passes = tuple(run.pass_ for run in history.runs)
+        self.request = request or Request(history.first, passes, pins=history.first.pinned)
+        self.baseline = Baseline(samples)
         self.name = history.first.name
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
@@ -120,6 +132,56 @@ class Trace:
             graph = self.result if position is None else self._cursor.seek(position)
             conversions = self._conversions.table(graph, self._workload)
             return map_precision(graph, conversions, self._workload)
+
+    @cached_property
+    def prices(self) -> Table[Price]:
+        """Each op's bf16 error against the float32 run. The first use runs all the samples."""
+        return price_ops(self.baseline, self.result)
+
+    def accuracy(self, metric: Metric | None = None) -> Accuracy:
+        """The outputs against the float32 run: the graph just before the bf16 placement.
+
+        `metric(reference, outputs)` gets one sample's lists of arrays. Lower must be better.
+        """
+        return measure_accuracy(self.baseline, self.result, metric)
+
+    @property
+    def pins(self) -> tuple[OpLabel, ...]:
+        """The ops that are pinned to float32, in program order."""
+        return self.result.pinned
+
+    def pin(self, *pins: Pins) -> Trace:
+        """A new trace that also keeps these ops, op types or layers in float32."""
+        return self._with_pins((*self.request.pins, *list_pins(pins)))
+
+    def unpin(self, *pins: Pins) -> Trace:
+        """A new trace without these pins."""
+        freed = find_pinned(self.baseline.graph, list_pins(pins))
+        return self._with_pins(tuple(op for op in self.pins if op not in freed))
+
+    def repair(
+        self,
+        sqnr_db: float | None = None,
+        *,
+        max_abs: float | None = None,
+        metric: Metric | None = None,
+        limit: float | None = None,
+        seconds: float = 60,
+        progress: Progress | None = None,
+    ) -> Repair:
+        """Look for a few pins with which `accuracy` meets every limit that is given.
+
+        When `seconds` run out, or on an interrupt, it gives the best so far.
+        `progress(fraction, text)` replaces the progress bar, and may raise to cancel.
+        """
+        return find_repair(self, Goal(sqnr_db, max_abs, metric, limit), seconds, progress)
+
+    def _with_pins(self, pins: tuple[int | str, ...]) -> Trace:
+        request = replace(self.request, pins=pins)
+        history = request.run()
+        twin = Trace(history, self.samples.shared_with(history), request)
+        twin.baseline = self.baseline
+        return twin
 
     def statistics(self, position: int, value_id: int) -> Statistics | None:
         """A summary of what a value holds on the feeds, or None if it is never computed."""

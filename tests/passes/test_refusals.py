@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import explorer.passes
+from explorer.ir.op import OpLabel
 from explorer.passes import PASSES, translate_to_pir
 from explorer.rewrite import Match
 from explorer.rewrite.driver import attempt
@@ -22,6 +23,11 @@ FOLDER = Path(explorer.passes.__file__).parent
 
 def f32(value, **attrs):
     return placed(value, "float32", **attrs)
+
+
+def pinned(net, value):
+    net.graph.pinned = (OpLabel.of(value.op),)
+    return value
 
 
 def product(net, x):
@@ -157,6 +163,7 @@ REFUSALS = {
     },
     "place_in_bf16": {
         "tanh is not on Paddle's bf16 list": lambda n, x: f32(n.op("tanh", x)),
+        "it is pinned to float32 by the user": lambda n, x: pinned(n, f32(relu(n, x))),
         "it is already int8": lambda n, x: placed(relu(n, x), "int8"),
         "it is marked for int8": lambda n, x: f32(n.pool(x), use_quantizer=True),
         "Paddle skips a scale that adds its bias last": lambda n, x: f32(n.scale(x, 2)),

@@ -1,0 +1,101 @@
+"""What bf16 costs at a model's outputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from numbers import Real
+from reprlib import repr as brief
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from explorer.analysis.drift import Drift, DriftMeter
+from explorer.analysis.precision.baseline import Baseline, run_sample
+from explorer.analysis.table import html_table
+from explorer.errors import ExplorerError
+from explorer.executor.call import Data
+from explorer.ir import Array, Graph
+
+Metric: TypeAlias = Callable[[list[Array], list[Array]], Any]
+
+_CONTRACT = (
+    "A metric takes one sample's float32 outputs and its bf16 outputs, each a list of arrays, "
+    "and returns a number where lower is better."
+)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Accuracy:
+    """The outputs against the float32 run. `worst` is the sample with the lowest SQNR.
+
+    `metric` is the mean of the user's metric over the samples, and `worst_metric` its highest.
+    `seeded` says why the outputs rest on made-up values, if they do.
+    """
+
+    overall: Drift
+    worst: Drift
+    worst_sample: int
+    samples: int
+    metric: float | None = None
+    worst_metric: float | None = None
+    seeded: str | None = None
+
+    def __repr__(self) -> str:
+        metric = "" if self.metric is None else f", metric {self.metric:.3g}"
+        seeded = ", on seeded values" if self.seeded else ""
+        return f"<Accuracy: SQNR {self.overall.sqnr_db:.0f} dB{metric}{seeded}>"
+
+    def _repr_html_(self) -> str:
+        rows: list[list[object]] = [[f"all samples ({self.samples})", self.overall, self.metric]]
+        if self.samples > 1:
+            rows.append([f"lowest SQNR (sample {self.worst_sample})", self.worst, None])
+            if self.metric is not None:
+                rows.append(["highest metric", None, self.worst_metric])
+        columns = ["", "drift from the float32 run", "" if self.metric is None else "metric"]
+        return html_table(columns, rows)
+
+
+def measure_accuracy(
+    baseline: Baseline,
+    graph: Graph,
+    metric: Metric | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Accuracy:
+    """Run `graph` one sample at a time. `checkpoint` is called before each, and may raise."""
+    if metric is not None and not callable(metric):
+        raise ExplorerError(f"The metric {brief(metric)} is not a function. {_CONTRACT}")
+    total, drifts, scores = DriftMeter(), [], []
+    seeded = note = None
+    for index in range(len(baseline.samples.feeds)):
+        checkpoint()
+        reference, outputs = baseline.outputs(index), run_sample(baseline.samples, graph, index)
+        seeded = seeded or reference.seeded or outputs.seeded
+        note = seeded and f"on seeded values, because {seeded}"
+        meter = DriftMeter.of(reference.arrays, outputs.arrays)
+        total += meter
+        drifts.append(meter.drift(True, note))
+        if metric is not None:
+            scores.append(_score(metric, reference.arrays, outputs.arrays, index))
+    worst = min(range(len(drifts)), key=lambda index: drifts[index].sqnr_db)
+    mean = sum(scores) / len(scores) if scores else None
+    overall, highest = total.drift(True, note), max(scores, default=None)
+    return Accuracy(overall, drifts[worst], worst, len(drifts), mean, highest, seeded)
+
+
+def _score(metric: Metric, reference: list[Data], outputs: list[Data], index: int) -> float:
+    try:
+        # The arrays are cached, so a metric that works in place must get its own.
+        score = metric(deepcopy(reference), deepcopy(outputs))
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise ExplorerError(
+            f"On sample {index}, the metric raised {problem}. {_CONTRACT}"
+        ) from error
+    if isinstance(score, np.ndarray | np.generic) and score.size == 1:
+        score = score.item()
+    if not isinstance(score, Real) or math.isnan(score):
+        raise ExplorerError(f"On sample {index}, the metric gave {brief(score)}. {_CONTRACT}")
+    return float(score)

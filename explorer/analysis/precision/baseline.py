@@ -1,0 +1,54 @@
+"""The float32 run, against which bf16 is priced."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from explorer.analysis.samples import Samples
+from explorer.executor.call import Data
+from explorer.ir import Graph
+from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
+from explorer.rewrite import Cursor
+
+
+class Outputs(NamedTuple):
+    """One sample's outputs. `seeded` says why they rest on made-up values, if they do."""
+
+    arrays: list[Data]
+    seeded: str | None
+
+
+def run_sample(samples: Samples, graph: Graph, index: int) -> Outputs:
+    with samples.lock:
+        terms = samples.record_one(graph, index).outputs
+        arrays = [samples.terms.value(term) for term in terms]
+    return Outputs(arrays, next((term.seeded for term in terms if term.seeded), None))
+
+
+class Baseline:
+    """The graph just before the bf16 placement, so that what int8 lost is not charged to bf16.
+
+    Pins do not change it, so traces that differ only by their pins share one.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        self._kept: dict[int, Outputs] = {}
+        self._room = samples.terms.budget // 4
+
+    @cached_property
+    def graph(self) -> Graph:
+        history = self.samples.history
+        starts = (run.start for run in history.runs if run.name == BF16_PLACEMENT.name)
+        return Cursor(history).seek(next(starts, len(history.rewrites)))
+
+    def outputs(self, index: int) -> Outputs:
+        """Kept while there is room: activations would soon push them out of the shared cache."""
+        if index in self._kept:
+            return self._kept[index]
+        outputs = run_sample(self.samples, self.graph, index)
+        size = sum(getattr(array, "nbytes", 0) for array in outputs.arrays)
+        if size <= self._room:
+            self._kept[index], self._room = outputs, self._room - size
+        return outputs

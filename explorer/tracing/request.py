@@ -1,0 +1,38 @@
+"""What a trace was asked for, so that it can be asked for again with a change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from explorer.analysis.precision.pins import find_pinned
+from explorer.errors import ExplorerError
+from explorer.executor.feeds import Feeds
+from explorer.ir import Graph
+from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
+from explorer.rewrite import History, Pass, run_pass
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    graph: Graph
+    passes: tuple[Pass, ...]
+    samples: list[Feeds] | None = None
+    pins: tuple[int | str, ...] = ()
+
+    def run(self) -> History:
+        names = [pass_.name for pass_ in self.passes]
+        placement = names.index(BF16_PLACEMENT.name) if BF16_PLACEMENT.name in names else None
+        if self.pins and placement is None:
+            raise ExplorerError(
+                f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. "
+                "Add the pipeline 'bf16'."
+            )
+        history = History(self.graph)
+        history.first.pinned = history.result.pinned = ()
+        for index, pass_ in enumerate(self.passes):
+            if index == placement:
+                # Only now is every op there that earlier passes make.
+                pinned = find_pinned(history.result, self.pins)
+                history.first.pinned = history.result.pinned = pinned
+            run_pass(history, pass_)
+        return history
