@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import io
 import json
-import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from tqdm import tqdm
 
 import explorer
 from explorer.cli import lab as jupyter
-from explorer.cli import report
+from explorer.cli import options, report
+from explorer.cli.limits import Limits
 from explorer.errors import ExplorerError
-from explorer.examples import example_names
-from explorer.ir import Graph
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 
 FAULT_FOUND = 1
@@ -31,51 +29,48 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_MODEL_HELP = "A program file, a prefix or a folder, or the name of an example."
-Passes = Annotated[
-    str | None,
-    typer.Option(help="Passes or pipelines, with commas between.", show_default="quant,clean,bf16"),
-]
-Feeds = Annotated[
-    Path | None,
-    typer.Option(help="An .npz of inputs by name, or a folder of them.", show_default="seeded"),
-]
-
 
 @app.command()
 def check(
-    model: Annotated[str, typer.Argument(help=_MODEL_HELP)],
-    passes: Passes = None,
-    feeds: Feeds = None,
-    images: Annotated[
-        Path | None, typer.Option(help="A folder of images to use as the feeds.")
-    ] = None,
-    size: Annotated[str | None, typer.Option(help="For --images: HEIGHT,WIDTH.")] = None,
-    mean: Annotated[str, typer.Option(help="For --images: per channel, from 0 to 1.")] = "0",
-    std: Annotated[str, typer.Option(help="For --images: per channel.")] = "1",
-    channels: Annotated[str, typer.Option(help="For --images: RGB, BGR or L.")] = "RGB",
+    model: options.Model,
+    passes: options.Passes = None,
+    feeds: options.Feeds = None,
+    images: options.Images = None,
+    size: options.Size = None,
+    mean: options.Mean = "0",
+    std: options.Std = "1",
+    channels: options.Channels = "RGB",
+    pin: options.Pins = None,
+    min_sqnr: options.MinSqnr = None,
+    metric: options.Metric = None,
+    limit: options.Limit = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, typer.Option(help="Write the rewritten model here.")] = None,
 ) -> None:
-    """Check every step. Exits 1 when it finds a fault, and 2 on input it cannot use."""
-    if feeds is not None and images is not None:
-        raise ExplorerError("Give either --feeds or --images, not both.")
-    samples = feeds if images is None else _read_images(images, size, mean, std, channels)
-    trace = explorer.trace(_model(model), passes, samples)
+    """Check every step. Exits 1 on a fault or a broken limit, and 2 on input it cannot use."""
+    samples = options.samples(feeds, images, size, mean, std, channels)
+    limits = Limits(min_sqnr, options.metric_function(metric), limit)
+    trace = explorer.trace(options.graph(model), passes, samples, pins=pin or ())
     if save is not None:
         explorer.save(trace.result, save)
     for step in tqdm(trace.steps, "Checking", unit="step", leave=False, delay=1, disable=None):
         trace.check(step.index + 1)
-    trace.check()
-    print(json.dumps(report.as_data(trace), allow_nan=False) if as_json else report.as_text(trace))
-    raise typer.Exit(FAULT_FOUND if trace.first_wrong() else 0)
+    findings = limits.judge(trace.check())
+    if as_json:
+        print(json.dumps(report.as_data(trace, findings), allow_nan=False))
+    else:
+        print(report.as_text(trace, findings))
+    is_faulty = trace.first_wrong() or any(finding.is_fault for finding in findings)
+    raise typer.Exit(FAULT_FOUND if is_faulty else 0)
 
 
 @app.command()
 def lab(
-    model: Annotated[str | None, typer.Argument(help=_MODEL_HELP, show_default="the tour")] = None,
-    passes: Passes = None,
-    feeds: Feeds = None,
+    model: Annotated[
+        str | None, typer.Argument(help=options.MODEL_HELP, show_default="the tour")
+    ] = None,
+    passes: options.Passes = None,
+    feeds: options.Feeds = None,
     folder: Annotated[Path, typer.Option(help="Where the notebooks go.")] = jupyter.DEFAULT_FOLDER,
     port: Annotated[int | None, typer.Option(help="The port on localhost.")] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
@@ -84,7 +79,7 @@ def lab(
     if model is None:
         notebook = jupyter.copy_lessons(folder)
     else:
-        notebook = jupyter.write_notebook(folder, _model(model), passes, feeds)
+        notebook = jupyter.write_notebook(folder, options.graph(model), passes, feeds)
     jupyter.start(notebook, port, browser)
 
 
@@ -98,24 +93,6 @@ def list_passes() -> None:
             print(f"  {pass_.name}: {pass_.doc}")
             for rule in pass_.rules:
                 print(f"      {rule.pattern}")
-
-
-def _read_images(folder: Path, size: str | None, mean: str, std: str, channels: str) -> list[Any]:
-    try:
-        sizes = [int(part) for part in re.split("[,x]", size)] if size else []
-        means, deviations = ([float(part) for part in text.split(",")] for text in (mean, std))
-    except ValueError as error:
-        raise ExplorerError(f"--size, --mean and --std take numbers: {error}.") from None
-    if len(sizes) > 2:
-        raise ExplorerError(f"--size is {size}. Give one number, or HEIGHT,WIDTH.")
-    shape = (sizes[0], sizes[-1]) if sizes else None
-    return explorer.images(folder, shape, means, deviations, channels)
-
-
-def _model(name: str) -> Graph:
-    if not Path(name).exists() and name in example_names():
-        return explorer.example(name)
-    return explorer.load(name)
 
 
 def main() -> None:

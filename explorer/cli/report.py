@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer.analysis.verdict import LOSSY, UNCHECKED, VERDICTS, WRONG
 from explorer.tracing import Step, Trace
@@ -16,7 +16,16 @@ _LISTED_FAULTS = 10
 _LISTED_LOSSES = 3
 
 
-def as_data(trace: Trace) -> Any:
+class Finding(NamedTuple):
+    """Something found beyond the steps' verdicts: `data` goes under `key` in the JSON."""
+
+    key: str
+    data: Any
+    text: str
+    is_fault: bool = False
+
+
+def as_data(trace: Trace, findings: Sequence[Finding] = ()) -> Any:
     """Plain JSON data. A number that is not finite, such as the SQNR of no error, is null."""
     passes = [
         {
@@ -40,6 +49,8 @@ def as_data(trace: Trace) -> Any:
             "steps": [_step_data(step) for step in trace.steps],
             "scales": trace.scales,
             "placements": trace.placements,
+            "conversions": trace.conversions,
+            **{finding.key: finding.data for finding in findings},
         }
     )
 
@@ -69,9 +80,10 @@ def _plain(data: Any) -> Any:
     return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
-def as_text(trace: Trace) -> str:
+def as_text(trace: Trace, findings: Sequence[Finding] = ()) -> str:
     sections = [_overview(trace), _losses(trace), _unchecked(trace), _faults(trace), _total(trace)]
-    return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
+    paragraphs = ["\n".join(lines) for lines in sections] + [each.text for each in findings]
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _overview(trace: Trace) -> Iterator[str]:

@@ -57,6 +57,8 @@ def test_the_saved_result_runs_like_the_traces(command, tmp_path):
         (["check", "absent.json"], "Cannot load absent.json"),
         (["check", "attention", "--passes", "claen"], "Did you mean 'clean'"),
         (["check", "attention", "--feeds", "absent.npz", "--json"], "absent.npz"),
+        (["check", "attention", "--metric", "absent.py:f"], "Cannot load the metric"),
+        (["check", "attention", "--metric", "math:pi"], "no function 'pi'"),
         (["lab", "absent.json"], "Cannot load absent.json"),
     ],
 )
@@ -72,6 +74,33 @@ def test_images_can_be_the_feeds(command, tmp_path):
     code, out, _ = command("check", "digits_cnn", *options, "--channels", "L")
     assert (code, json.loads(out)["seeded"]) == (0, False)
     assert "shape [1, 3, 8, 8]" in command("check", "digits_cnn", *options)[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "text"),
+    [
+        (["--min-sqnr", "30"], 0, "Against the float32 run: SQNR"),
+        (["--min-sqnr", "90"], 1, "is under the limit of 90"),
+        (["--limit", "1e-6"], 1, "The largest difference"),
+        (["--metric", "errors.py:flips", "--limit", "0"], 0, "The metric is 0,"),
+        (["--metric", "errors.py:gap", "--limit", "1e-6"], 1, "is over the limit of 1e-06"),
+    ],
+)
+def test_a_broken_limit_exits_1(command, tmp_path, monkeypatch, options, code, text):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "errors.py").write_text(
+        "flips = lambda a, b: (a[0].argmax(-1) != b[0].argmax(-1)).mean()\n"
+        "gap = lambda a, b: abs(a[0] - b[0]).max()\n"
+    )
+    exit_code, out, _ = command("check", "digits_cnn", *options)
+    assert exit_code == code
+    assert text in out
+
+
+def test_pins_keep_ops_in_float32(command):
+    _, out, _ = command("check", "digits_cnn", "--pin", "matmul", "--pin", "ConvBlock_1", "--json")
+    pinned = [row["op"] for row in json.loads(out)["placements"] if row["cause"] == "pinned"]
+    assert pinned == ["conv2d #20", "relu #22", "pool2d #24", "matmul #26", "matmul #31"]
 
 
 def test_passes_lists_every_pass(command):
