@@ -11,6 +11,7 @@ from explorer.examples import example, example_feeds
 from explorer.executor import run
 from explorer.formats import load, save
 from explorer.formats.images import images
+from explorer.formats.text import parse
 from explorer.ir import Graph
 from explorer.tracing import Step, Trace, trace
 
@@ -31,6 +32,7 @@ __all__ = [
     "explore",
     "images",
     "load",
+    "parse",
     "run",
     "save",
     "trace",

@@ -20,6 +20,8 @@ from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of, c
 
 TERMINATORS = OUTPUT_OPS | {YIELD}
 
+_NO_WEIGHTS = Term(fixed=True, seeded="the text holds no weights")
+
 
 class Scope:
     """Runs some ops, in order, on the values that `frame` holds for the rest.
@@ -112,6 +114,10 @@ class Scope:
         name = value.parameter_name
         if name in self.graph.weights:
             return self.terms.constant(self.graph.weights[name])
+        if name in self.graph.seedable:
+            return self.terms.derive(
+                (name, value.type), [_NO_WEIGHTS], lambda _: seeded_data(value)
+            )
 
         def stand_in(_: list[Data]) -> Data:
             raise CannotCompute(f"the weight {name} was not loaded", seeded_data(value), True)

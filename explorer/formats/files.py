@@ -17,6 +17,7 @@ from explorer.formats.legacy_reader import read_legacy_program
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
+from explorer.formats.text import Dump, decode, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import PARAMETER
@@ -25,7 +26,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Graph:
-    """Load a model from its program file, its prefix or its folder.
+    """Load a model from its program file, its prefix or its folder; or from PIR text.
 
     The weights are found beside the program unless `params` names them. A program without
     weights still opens; `graph.missing_weights` lists them.
@@ -36,10 +37,11 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
     with _reading(program):
         locate.refuse_wrong_kind(program)
         content, name = program.read_bytes(), locate.model_name(program)
-        if is_legacy := locate.is_legacy_program(program):
+        is_text = locate.is_text(program)
+        if is_legacy := not is_text and locate.is_legacy_program(program):
             graph, declared = read_legacy_program(content, name)
         else:
-            graph = read_program(content, name)
+            graph = _read_text(content, program) if is_text else read_program(content, name)
             declared = _parameters(graph)
     graph.sources = (program.resolve(),)
 
@@ -56,6 +58,13 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
         graph.weights = {name: array for name, array in stored.items() if name in used}
         graph.sources += (weights.resolve(),)
     graph.weights |= _scratch_parameters(graph)
+    return graph
+
+
+def _read_text(content: bytes, path: Path) -> Graph:
+    dumps = split_dumps(decode(content)) or [Dump()]
+    graph = read_dump(dumps[0], locate.model_name(path))
+    graph.log = path.resolve() if len(dumps) > 1 else None
     return graph
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -39,6 +40,16 @@ def is_weights(path: Path) -> bool:
     if path.suffix.lower() == ".pdparams":
         return path.is_file() and _start(path).startswith(_TENSOR_START)
     return path.suffix.lower() == WEIGHTS_SUFFIX or (path.name in _OLD_WEIGHTS and path.is_file())
+
+
+def is_text(path: Path) -> bool:
+    """A log may have any name, so it is whatever is not named or started as a program is."""
+    if path.suffix.lower() in PROGRAM_SUFFIXES or path.name in _OLD_PROGRAMS:
+        return False
+    start = _start(path)
+    is_json = re.match(rb'\W*\{\s*"', start.replace(b"\0", b"")) is not None
+    is_protobuf = start.startswith(b"\n") and b"\x08\x00\x10" in start
+    return not (is_json or is_protobuf)
 
 
 def is_legacy_program(path: Path) -> bool:

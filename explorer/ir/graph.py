@@ -25,6 +25,10 @@ class Graph:
         self.version = version
         self.sources: tuple[Path, ...] = ()
         self.sample_feeds: Path | None = None
+        # Text holds no weights: checks may use seeded values for these.
+        self.seedable: frozenset[str] = frozenset()
+        # The log whose first program this is. A copy may have moved on, so it has none.
+        self.log: Path | None = None
         self.op_versions: dict[str, int] = {}
         self.block = Block(0, None)
         self.weights: dict[str, Array] = {}
@@ -132,6 +136,7 @@ class Graph:
         twin = Graph(self.name, self.version)
         twin.sources, twin.sample_feeds = self.sources, self.sample_feeds
         twin.op_versions, twin.pinned = dict(self.op_versions), self.pinned
+        twin.seedable = self.seedable
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
         states = [OpState.of(op) for op in self.block.walk()]
         for state in states:

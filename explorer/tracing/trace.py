@@ -63,7 +63,10 @@ class Trace:
         notes = []
         if self.samples.seeded and self.history.first.inputs:
             notes.append("No feeds were given, so the inputs are seeded and random.")
-        if missing := self.history.first.missing_weights:
+        missing = set(self.history.first.missing_weights)
+        if missing & self.history.first.seedable:
+            notes.append("The text holds no weights, so the checks use seeded ones.")
+        if missing := missing - self.history.first.seedable:
             notes.append(
                 f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
                 "the others are checked on seeded values."
