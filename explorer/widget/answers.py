@@ -14,7 +14,25 @@ from explorer.widget import details, overview, picture
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs import TABS
 
+JOBS: dict[str, Presenter] = {name: job for tab in TABS.values() for name, job in tab.jobs.items()}
+
+
+def _start_job(session: Session, job: str, **parameters: Any) -> Json:
+    if job not in JOBS:
+        raise ExplorerError(f"The widget has no job {job!r}. Run its cell again.")
+    id_ = session.jobs.start(lambda progress: JOBS[job](session, progress, **parameters))
+    return {"id": id_, "finished": False}
+
+
+def _cancel_job(session: Session, id: int) -> Json:
+    session.jobs.cancel(id)
+    return {}
+
+
 PRESENTERS: dict[str, Presenter] = {
+    "start_job": _start_job,
+    "poll_job": lambda session, id: session.jobs.poll(id),
+    "cancel_job": _cancel_job,
     "overview": overview.overview,
     "checks": overview.checks,
     "picture": picture.picture,

@@ -17,6 +17,8 @@ def overview(session: Session) -> Json:
         "opsAfter": len(trace.result),
         "steps": len(trace.steps),
         "notes": trace.notes,
+        "change": session.change,
+        "flips": trace.decisions.flip_spans(),
         "passes": [
             {
                 "name": run.name,

@@ -11,6 +11,7 @@ from explorer.errors import ExplorerError
 from explorer.ir import Graph
 from explorer.rewrite import Cursor
 from explorer.tracing import Step, Trace
+from explorer.widget.jobs import Jobs
 
 Json: TypeAlias = dict[str, Any]
 
@@ -19,10 +20,15 @@ Presenter: TypeAlias = Callable[..., Json]
 
 
 class Tab(NamedTuple):
-    """A tab's title, and the presenters of the requests that its script makes."""
+    """A tab's title, and the presenters of the requests that its script makes.
+
+    `jobs` run in the background. They take a `Progress` after the session, and must leave the
+    session's cursor alone.
+    """
 
     title: str
     presenters: Mapping[str, Presenter]
+    jobs: Mapping[str, Presenter] = {}
 
 
 class Event(NamedTuple):
@@ -33,9 +39,22 @@ class Event(NamedTuple):
 
 
 class Session:
-    def __init__(self, trace: Trace) -> None:
+    """A what-if's session has the `original` that it varies, and a `change` that says how."""
+
+    def __init__(self, trace: Trace, original: Session | None = None, change: str = "") -> None:
         self.trace = trace
         self.cursor = Cursor(trace.history)
+        self.original: Session = original or self
+        self.change = change
+        self.jobs: Jobs = original.jobs if original else Jobs()
+        self.what_if: Session | None = None
+        # What tabs keep between requests, each under its own name.
+        self.kept: dict[str, Json] = {}
+
+    def propose(self, trace: Trace, change: str) -> Session:
+        """Make `trace` the what-if, which the user may then put on show."""
+        self.original.what_if = Session(trace, self.original, change)
+        return self.original.what_if
 
     def step(self, index: int) -> Step:
         count = len(self.trace.steps)

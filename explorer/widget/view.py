@@ -20,7 +20,7 @@ from explorer.widget.session import Json, Session
 
 
 class Explorer(anywidget.AnyWidget):
-    """Steps through `trace`. `step` is the index of the step on show: read, set or link it."""
+    """Steps through a trace. `step` is the index of the step on show: read, set or link it."""
 
     _esm = bundle.widget_module()
     _css = bundle.stylesheet()
@@ -28,22 +28,52 @@ class Explorer(anywidget.AnyWidget):
     step = traitlets.Int(0).tag(sync=True)
 
     # Sent with the widget, so that the first picture needs no answer from a busy kernel.
+    # The front end starts afresh when it changes.
     _opening = traitlets.List[Json]().tag(sync=True)
 
     def __init__(self, trace: Trace, step: int = 0) -> None:
-        self.trace = trace
         self._session = Session(trace)
         self._check = BackgroundCheck(trace)
         # Some kernels deliver messages on a thread of their own.
         self._session_lock = threading.Lock()
         self._require_step(step)
+        super().__init__(step=step, _opening=self._opening_at(step))
+        self.on_msg(self._reply)
+
+    @property
+    def trace(self) -> Trace:
+        """The trace on show."""
+        return self._session.trace
+
+    @property
+    def what_if(self) -> Trace | None:
+        """The trace with the changes that were made in the widget, such as pins, if any were."""
+        session = self._session.original.what_if
+        return session.trace if session else None
+
+    def _opening_at(self, step: int) -> list[Json]:
         requests: list[tuple[str, Json]] = [("overview", {}), ("picture", {"step": step})]
-        opening = [
+        answers = [
             {"kind": kind, "parameters": parameters, **answer(self._session, kind, parameters)}
             for kind, parameters in requests
         ]
-        super().__init__(step=step, _opening=opening)
-        self.on_msg(self._reply)
+        # Two traces may open alike, and a trait that is set to an equal value is not sent.
+        return [*answers, {"kind": "session", "result": id(self._session)}]
+
+    def _show(self, what_if: bool) -> Json:
+        """Put the what-if or the original on show, at the same place in the same pass."""
+        original = self._session.original
+        session = original.what_if if what_if else original
+        if session is None:
+            return {"error": "There is no what-if to show. Make a change first."}
+        with self._session_lock:
+            step = _like_step(self.trace, self.step, session.trace)
+            self._check.stop()
+            self._session, self._check = session, BackgroundCheck(session.trace)
+            opening = self._opening_at(step)
+        with self.hold_sync():
+            self.step, self._opening = step, opening
+        return {"result": {}}
 
     @traitlets.validate("step")
     def _validate_step(self, proposal: Any) -> int:
@@ -55,6 +85,11 @@ class Explorer(anywidget.AnyWidget):
 
     def _reply(self, _widget: object, request: Json, _buffers: object) -> None:
         kind = request["kind"]
+        if kind == "show":
+            self.send({"id": request["id"], **self._show(**request["parameters"])})
+            return
+        if kind not in ("checks", "poll_job"):
+            self._session.jobs.give_way()
         if kind == "checks":
             # Starting here spends nothing on a widget that nobody looks at.
             self._check.start()
@@ -70,6 +105,7 @@ class Explorer(anywidget.AnyWidget):
 
     def close(self) -> None:
         self._check.stop()
+        self._session.jobs.cancel_all()
         super().close()
 
     def __repr__(self) -> str:
@@ -91,3 +127,14 @@ class Explorer(anywidget.AnyWidget):
         except ExplorerError as error:
             return f"{heading}<p>{escape(str(error))}</p>"
         return heading + as_img(svg, f"Step {self.step}, before and after")
+
+
+def _like_step(trace: Trace, index: int, other: Trace) -> int:
+    """The step of `other` that is as far into the same pass. The last step stays the last."""
+    last = max(len(other.steps) - 1, 0)
+    if index < len(trace.steps) - 1:
+        runs = {run.name: run for run in other.history.runs}
+        for run in trace.history.runs:
+            if run.start <= index < run.stop and (like := runs.get(run.name)):
+                return min(like.start + index - run.start, max(like.stop - 1, like.start), last)
+    return last

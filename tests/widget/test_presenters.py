@@ -34,7 +34,8 @@ def small():
 
 def test_dated_rows_equal_the_traces_tables_at_every_position(session):
     trace = session.trace
-    scales, placements = (ask(session, kind)["rows"] for kind in ("scales", "placements"))
+    scales, answered = ask(session, "scales")["rows"], ask(session, "placements")
+    placements = [{**row, "reason": answered["texts"][row["reason"]]} for row in answered["rows"]]
     for position in range(len(trace.steps) + 1):
         shown = [(row["tensor"], row["scale"]) for row in rows_at(scales, position)]
         rows = trace.scales_at(position)

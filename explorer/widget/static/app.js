@@ -10,8 +10,10 @@ import { createPassList } from "./passes.js";
 import { followPictures } from "./pictures.js";
 import { createStore } from "./store.js";
 import { createTabs } from "./tabs.js";
+import { createWhatIfBar } from "./what_if.js";
 
-export async function mount(host, { request, tabs, signal, step = 0 }) {
+/** `memory` is an object for what the parts keep when another trace goes on show. */
+export async function mount(host, { request, tabs, signal, step = 0, memory = {} }) {
   // Without this attribute JupyterLab takes the arrow keys, and MathJax would read "$" in names.
   const root = h(".px.tex2jax_ignore.mathjax_ignore", {
     tabindex: 0,
@@ -25,12 +27,12 @@ export async function mount(host, { request, tabs, signal, step = 0 }) {
     root.append(h(".px-error", { role: "alert" }, error.message));
     return null;
   }
-  const app = createApp({ request, signal, overview, step });
+  const app = createApp({ request, signal, overview, step, memory });
   const moves = createMoves(app);
   const stage = h(".px-stage", {}, createPanes(app), createDetails(app));
   const main = h(".px-main", {}, createControls(app, moves), createSentence(app), stage);
   const body = h(".px-body", {}, createPassList(app), main);
-  fill(root, createHeader(app), createErrorBar(app), body, createTabs(app, tabs));
+  fill(root, createHeader(app), createWhatIfBar(app), createErrorBar(app), body, createTabs(app, tabs));
   handleKeys(root, app, moves);
   app.watch(["step", "finished"], (state) => {
     if (state.step !== null) root.dataset.step = state.step;
@@ -41,7 +43,7 @@ export async function mount(host, { request, tabs, signal, step = 0 }) {
   return app;
 }
 
-function createApp({ request, signal, overview, step }) {
+function createApp({ request, signal, overview, step, memory }) {
   const store = createStore({
     wanted: step, // the step asked for
     step: null, // the step on show, which follows once its picture is here
@@ -63,6 +65,7 @@ function createApp({ request, signal, overview, step }) {
     request,
     signal,
     overview,
+    memory,
     go,
     select: (op, side = "after") => store.set({ selected: op == null ? null : { op, side } }),
     fail: (error) => store.set({ error: error.message }),

@@ -23,6 +23,7 @@ export function createControls(app, moves) {
     move("next", icon("M6 3.5 10.5 8 6 12.5"), "Next step (→)"),
     move("nextPass", icon("M12 3.5v9M4 3.5 8.5 8 4 12.5"), "Next pass (Shift →)"),
     move("nextWrong", "Next wrong", "Next wrong step (W)"),
+    app.overview.flips.length > 0 && move("pastFlips", "Skip flips", "Skip the flipping (S)"),
   );
   return h(".px-controls", {}, buttons, createTimeline(app));
 }

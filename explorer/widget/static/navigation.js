@@ -11,6 +11,10 @@ export function createMoves({ state, overview }) {
     previousPass: () => starts.findLast((start) => start < state.wanted),
     nextPass: () =>
       starts.find((start) => start > state.wanted) ?? (state.wanted < last ? last : undefined),
+    pastFlips: () => {
+      const span = overview.flips.find(([start, stop]) => start <= state.wanted && state.wanted < stop);
+      return span && Math.min(span[1], last);
+    },
     first: () => 0,
     last: () => last,
     nextWrong: () => [find(state.wanted + 1), find(0)].find((index) => index >= 0),
@@ -24,6 +28,7 @@ const KEYS = {
   PageDown: "nextPass",
   Home: "first",
   End: "last",
+  s: "pastFlips",
   w: "nextWrong",
 };
 const SHIFTED_KEYS = { ArrowLeft: "previousPass", ArrowRight: "nextPass", W: "nextWrong" };

@@ -3,13 +3,27 @@ import { mount } from "./app.js";
 import { kernelTransport, withAnswers } from "./transport.js";
 
 export function render({ model, el }, tabs) {
-  const life = new AbortController();
-  const { signal } = life;
-  const request = withAnswers(model.get("_opening"), kernelTransport(model, signal));
-  mount(el, { request, tabs, signal, step: model.get("step") }).then((app) => {
+  const memory = {};
+  let life = null;
+
+  async function open() {
+    life?.abort();
+    life = new AbortController();
+    const { signal } = life;
+    const [previous, hadKeys] = [el.firstChild, el.contains(document.activeElement)];
+    const request = withAnswers(model.get("_opening"), kernelTransport(model, signal));
+    const app = await mount(el, { request, tabs, signal, memory, step: model.get("step") });
+    previous?.remove();
+    if (hadKeys) el.lastChild.focus({ preventScroll: true });
     if (app && !signal.aborted) linkStep(app, model, signal);
-  });
-  return () => life.abort();
+  }
+
+  model.on("change:_opening", open);
+  open();
+  return () => {
+    model.off("change:_opening", open);
+    life.abort();
+  };
 }
 
 function linkStep(app, model, signal) {

@@ -17,8 +17,9 @@ export function createTabs(app, tabs) {
     Object.assign(panel.dataset, { tab, shows: step });
   }, app.fail);
 
-  app.set({ tab: tabs[0].name });
+  app.set({ tab: app.memory.tab ?? tabs[0].name });
   app.watch(["tab"], ({ tab }) => {
+    app.memory.tab = tab;
     const open = tabs.find(({ name }) => name === tab);
     buttons.forEach((each, i) => each.setAttribute("aria-selected", tabs[i] === open));
     if (!made.has(tab)) made.set(tab, open.create(app));

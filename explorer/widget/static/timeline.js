@@ -11,18 +11,20 @@ const MAX_BAR_WIDTH = 14;
 const RANKS = Object.keys(VERDICTS);
 
 export function createTimeline(app) {
-  const { steps } = app.overview;
+  const { steps, flips } = app.overview;
   const plot = svg("svg", { height: HEIGHT, width: "100%" });
   const cursor = h(".px-cursor");
   const hint = h(".px-hint");
   const element = h(
     ".px-timeline",
     { role: "slider", "aria-label": "Timeline", "aria-valuemin": 0, "aria-valuemax": steps - 1 },
-    [plot, cursor, hint],
+    [plot, flips.map((span) => flipGroup(span, steps)), cursor, hint],
   );
 
   let width = 0;
-  const draw = () => fill(plot, bands(app.overview, width), bars(app.state.verdicts, steps, width));
+  // A group stands for its steps, except for those that need a look.
+  const isShown = ({ name }, step) => name === "wrong" || name === "unchecked" || !flipsAt(app, step);
+  const draw = () => fill(plot, bands(app.overview, width), bars(app.state.verdicts, isShown, steps, width));
   const observer = new ResizeObserver(([entry]) => {
     width = entry.contentRect.width;
     cursor.style.width = `${Math.min(width / steps, MAX_BAR_WIDTH + 2) + 5}px`;
@@ -55,7 +57,20 @@ export function createTimeline(app) {
 function describe(app, step) {
   const { name, error } = app.state.verdicts[step] ?? { name: "not checked yet" };
   const parts = [count(step), shortPassName(app.passAt(step)?.name ?? ""), name];
-  return [...parts, error && `error ${figure(error, 2)}`].filter(Boolean).join(" · ");
+  const span = flipsAt(app, step);
+  const group = span && `one of ${count(span[1] - span[0], "step")} that only flip ops back and forth`;
+  return [...parts, error && `error ${figure(error, 2)}`, group].filter(Boolean).join(" · ");
+}
+
+function flipsAt({ overview }, step) {
+  return overview.flips.find(([start, stop]) => start <= step && step < stop);
+}
+
+function flipGroup([start, stop], steps) {
+  const group = h(".px-flips", {}, h("span", {}, "⇄", h("span", {}, ` ${count(stop - start, "flip")}`)));
+  group.style.left = `${(start / steps) * 100}%`;
+  group.style.width = `${((stop - start) / steps) * 100}%`;
+  return group;
 }
 
 function bands({ passes, steps }, width) {
@@ -68,10 +83,11 @@ function bands({ passes, steps }, width) {
 }
 
 /** Where steps outnumber the pixels, a bar shows the worst of its steps. */
-function bars(verdicts, steps, width) {
+function bars(verdicts, isShown, steps, width) {
   const columns = Math.max(1, Math.min(steps, Math.floor(width / MIN_BAR_WIDTH)));
   const worst = [];
   verdicts.forEach((verdict, step) => {
+    if (!isShown(verdict, step)) return;
     const column = Math.floor((step * columns) / steps);
     if (!worst[column] || isWorse(verdict, worst[column])) worst[column] = verdict;
   });

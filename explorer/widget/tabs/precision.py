@@ -1,33 +1,50 @@
-"""The Precision tab: every placement, dated, so that one answer serves all the steps."""
+"""The Precision tab: decisions, conversions and the map. Its long jobs are in precision_jobs."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict
 
-from explorer.analysis.precision.decisions import Decisions, Placement, is_compute
+from explorer.analysis.precision.decisions import Placement, is_compute
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.facts import Decision
 from explorer.widget.session import Json, Session, Tab
+from explorer.widget.tabs import precision_jobs
+from explorer.widget.tabs.precision_map import outline
 
 
 def placements(session: Session) -> Json:
-    """A row holds at the positions `from` ≤ position < `until`."""
+    """Every placement, dated: a row holds at the positions `from` ≤ position < `until`.
+
+    A row's `layer` and `reason` are indices into `texts`, since they repeat.
+    """
     history = session.trace.history
-    reasons, cursor = Decisions(history), Cursor(history)
+    decisions, cursor = session.trace.decisions, Cursor(history)
     rows: list[Json] = []
+    texts: dict[str, int] = {}
     current: dict[int, tuple[Placement, Json]] = {}
     for position, ids in sorted(_ops_to_revisit(history).items()):
         graph = cursor.seek(position)
         for id_ in ids:
             op = graph.ops_by_id.get(id_)
-            placement = reasons.placement(op, position) if op and is_compute(op) else None
+            placement = decisions.placement(op, position) if op and is_compute(op) else None
             if id_ in current and current[id_][0] != placement:
                 current.pop(id_)[1]["until"] = position
             if placement and id_ not in current:
-                rows.append({**asdict(placement), "from": position})
+                rows.append({**_row(placement, texts), "from": position})
                 current[id_] = placement, rows[-1]
-    return {"rows": sorted(rows, key=lambda row: row["op_id"])}
+    return {"rows": sorted(rows, key=lambda row: row["op_id"]), "texts": list(texts)}
+
+
+def _row(placement: Placement, texts: dict[str, int]) -> Json:
+    return {
+        "op": placement.op,
+        "op_id": placement.op_id,
+        "layer": texts.setdefault(placement.layer, len(texts)),
+        "precision": placement.precision,
+        "cause": placement.cause,
+        "reason": texts.setdefault(placement.reason, len(texts)),
+        "step": placement.step,
+    }
 
 
 def _ops_to_revisit(history: History) -> dict[int, set[int]]:
@@ -42,4 +59,26 @@ def _ops_to_revisit(history: History) -> dict[int, set[int]]:
     return ops
 
 
-TAB = Tab("Precision", {"placements": placements})
+def precision_map(session: Session, position: int) -> Json:
+    return outline(session.trace, session.graph_at(position), position)
+
+
+def conversions(session: Session, position: int) -> Json:
+    return {"rows": list(session.trace.conversions_at(position))}
+
+
+def precision_history(session: Session, op: int) -> Json:
+    return {"entries": [entry._asdict() for entry in session.trace.decisions.history(op)]}
+
+
+TAB = Tab(
+    "Precision",
+    {
+        "placements": placements,
+        "precision_map": precision_map,
+        "conversions": conversions,
+        "precision_history": precision_history,
+        "pinned": precision_jobs.pinned,
+    },
+    precision_jobs.JOBS,
+)

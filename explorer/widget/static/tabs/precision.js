@@ -1,43 +1,73 @@
-// The precision of each compute op, and the reason for it.
-import { h } from "../dom.js";
-import { count, shortLayer } from "../format.js";
-import { createTable, rowsAt } from "../table.js";
+// The Precision tab: five views, and the state that they share.
+import { fill, h, link } from "../dom.js";
+import { count } from "../format.js";
+import { createStore } from "../store.js";
+import { createConversions, createDecisions } from "./precision_decisions.js";
+import { createInspector } from "./precision_inspector.js";
+import { createPins, createWhatIf } from "./precision_pins.js";
+import { createPrice } from "./precision_price.js";
+import { createRepair } from "./precision_repair.js";
 
-const COLUMNS = [
-  { key: "op", title: "Op", width: "190px" },
-  { key: "layer", title: "Layer", width: "26%", optional: true, show: (row) => shortLayer(row.layer) },
-  { key: "precision", title: "Precision", width: "100px", show: (row) => chip(row.precision) },
-  { key: "reason", title: "Reason" },
-  { key: "step", title: "Step", numeric: true, width: "70px" },
+// A view that is `dated` follows the step. The others are about the result.
+const VIEWS = [
+  { title: "Decisions", create: createDecisions, dated: true, inspects: true },
+  { title: "Conversions", create: createConversions, dated: true, inspects: true },
+  { title: "Price", create: createPrice, inspects: true },
+  { title: "What if", create: createWhatIf, needsKernel: true },
+  { title: "Repair", create: createRepair, needsKernel: true },
 ];
 
 export function create(app) {
-  let all = null;
-  const onPick = (row) => {
-    if (row.step !== null) app.go(row.step);
-    app.select(row.op_id);
-  };
-  const table = createTable({ columns: COLUMNS, noun: "compute op", onPick });
+  const tab = createStore({
+    view: app.memory.precisionView ?? VIEWS[0].title,
+    placements: null, // dated rows
+    picked: null, // an op's id
+    conversions: null, // { position, rows }
+    prices: null,
+    pinned: { pins: [] },
+  });
+  tab.pins = createPins(app, tab);
+  const inspector = createInspector(app, tab);
+  const [content, moment] = [h(".px-precision-view"), h("span.px-moment")];
+  const made = new Map();
+  const current = () => VIEWS.find(({ title }) => title === tab.state.view);
 
   async function update() {
-    all ??= (await app.request("placements")).rows;
-    const rows = rowsAt(all, app.position());
-    table.show({
-      rows,
-      summary: totals(rows),
-      empty: "This graph has no compute ops.",
-      isCurrent: (row) => row.step === app.state.step,
-    });
+    if (!tab.state.placements) tab.set({ placements: unpack(await app.request("placements")) });
+    const view = current();
+    if (!made.has(view)) made.set(view, view.create(app, tab));
+    const { element, update: updateView } = made.get(view);
+    if (content.firstChild !== element) fill(content, element);
+    fill(moment, view.dated ? asOf(app) : "Of the result · simulated in numpy");
+    inspector.element.hidden = !view.inspects;
+    updateView?.();
+    inspector.update();
   }
-  return { element: table.element, update };
+
+  const buttons = VIEWS.map((view) => viewButton(view, tab, () => update().catch(app.fail)));
+  tab.watch(["view"], ({ view }) => (app.memory.precisionView = view));
+  tab.open = (title) => buttons[VIEWS.findIndex((view) => view.title === title)].click();
+  app.watch(["selected"], ({ selected }) => selected && tab.set({ picked: selected.op }));
+  const bar = h(".px-precision-bar", {}, h(".px-segments", {}, buttons), tab.pins.status, moment);
+  return { element: h(".px-precision", {}, bar, h(".px-precision-body", {}, content, inspector.element)), update };
 }
 
-function chip(precision, text = precision) {
-  return h("span.px-chip", { "data-precision": precision }, text);
+function viewButton({ title, needsKernel }, tab, onOpen) {
+  const onclick = () => {
+    tab.set({ view: title });
+    onOpen();
+  };
+  const element = h(needsKernel ? "button.px-needs-kernel" : "button", { type: "button", onclick }, title);
+  tab.watch(["view"], ({ view }) => element.setAttribute("aria-pressed", view === title));
+  return element;
 }
 
-function totals(rows) {
-  const counts = new Map();
-  for (const { precision } of rows) counts.set(precision, (counts.get(precision) ?? 0) + 1);
-  return [...counts].sort().map(([precision, n]) => chip(precision, `${count(n)} ${precision}`));
+function unpack({ rows, texts }) {
+  return rows.map((row) => ({ ...row, layer: texts[row.layer], reason: texts[row.reason] }));
+}
+
+function asOf(app) {
+  const { steps } = app.overview;
+  if (app.position() === steps) return "As of the last step";
+  return [`As of step ${count(app.state.step)} · `, link("go to the last", () => app.go(steps - 1))];
 }

@@ -1,0 +1,100 @@
+// The two views that follow the step: the map, over a table of decisions or of conversions.
+import { h } from "../dom.js";
+import { count } from "../format.js";
+import { createRunner } from "../jobs.js";
+import { createTable, rowsAt } from "../table.js";
+import { oneAtATime } from "../transport.js";
+import { createMap } from "./precision_map.js";
+import { LAYER_COLUMN, chip, scaled } from "./precision_parts.js";
+
+// The map waits for a pause in the stepping, which it would otherwise slow.
+const SETTLE_MS = 120;
+
+const DECISION_COLUMNS = [
+  { key: "op", title: "Op", width: "175px" },
+  { ...LAYER_COLUMN, width: "22%" },
+  { key: "precision", title: "Precision", width: "84px", show: (row) => chip(row.precision) },
+  { key: "cause", title: "Cause", width: "130px" },
+  { key: "reason", title: "Reason" },
+  { key: "step", title: "Step", numeric: true, width: "62px" },
+];
+
+const CONVERSION_COLUMNS = [
+  { key: "op", title: "Conversion", width: "160px", show: (row) => `${row.kind === "quantize" ? "▼" : "▲"} ${row.op}` },
+  { key: "source", title: "From", width: "17%" },
+  { key: "to", title: "To", width: "15%" },
+  { key: "bytes", title: "Bytes", numeric: true, width: "76px", show: (row) => (row.bytes === null ? "" : scaled(row.bytes, "B")) },
+  { key: "reason", title: "Why it is there" },
+  { key: "made_at", title: "Step", numeric: true, width: "62px" },
+];
+
+export function createDecisions(app, tab) {
+  const table = createTable({ columns: DECISION_COLUMNS, noun: "compute op", onPick: (row) => visit(app, row.op_id, row.step) });
+  const map = followMap(app, tab);
+  function update() {
+    const rows = rowsAt(tab.state.placements, app.position());
+    table.show({
+      rows,
+      summary: totals(rows),
+      empty: "This graph has no compute ops.",
+      isCurrent: (row) => row.step === app.state.step,
+    });
+    map.update();
+  }
+  return { element: h(".px-precision-stack", {}, map.element, table.element), update };
+}
+
+export function createConversions(app, tab) {
+  const table = createTable({ columns: CONVERSION_COLUMNS, noun: "conversion", onPick: (row) => visit(app, row.op_id, row.made_at) });
+  const map = followMap(app, tab, async (position) => {
+    const rows = await fetchConversions(app, tab, position);
+    table.show({
+      rows: rows.map((row) => ({ ...row, to: row.users.join(", ") })),
+      empty: "There is no quantize or dequantize at this step.",
+      isCurrent: (row) => row.made_at === app.state.step,
+    });
+  });
+  return { element: h(".px-precision-stack", {}, map.element, table.element), update: map.update };
+}
+
+export async function fetchConversions(app, tab, position) {
+  if (tab.state.conversions?.position === position) return tab.state.conversions.rows;
+  const { rows } = await app.request("conversions", { position });
+  tab.set({ conversions: { position, rows } });
+  return rows;
+}
+
+function visit(app, op, step) {
+  if (step !== null) app.go(step);
+  app.select(op);
+}
+
+function followMap(app, tab, alsoShow) {
+  const map = createMap(app, { onPick: (picked) => tab.set({ picked }) });
+  const runner = createRunner(app, { cancellable: false });
+  const element = h(".px-map-frame", {}, runner.element, map.element);
+  let [counting, timer] = [null, null];
+  const refresh = oneAtATime(async () => {
+    if (!(await (counting ??= runner.run("workload")))) return;
+    const position = app.position();
+    const [outline] = await Promise.all([app.request("precision_map", { position }), alsoShow?.(position)]);
+    map.show(outline);
+    element.dataset.position = position;
+    element.setAttribute("aria-busy", position !== app.position());
+  }, app.fail);
+  tab.watch(["picked"], ({ picked }) => map.pick(picked));
+
+  function update() {
+    clearTimeout(timer);
+    const isStale = element.dataset.position !== String(app.position());
+    element.setAttribute("aria-busy", isStale);
+    timer = setTimeout(refresh, counting ? SETTLE_MS : 0);
+  }
+  return { element, update };
+}
+
+function totals(rows) {
+  const counts = new Map();
+  for (const { precision } of rows) counts.set(precision, (counts.get(precision) ?? 0) + 1);
+  return [...counts].sort().map(([precision, n]) => chip(precision, `${count(n)} ${precision}`));
+}

@@ -1,0 +1,113 @@
+// What bf16 costs: in the outputs, along the model, and op by op.
+import { fill, h, svg } from "../dom.js";
+import { count, decibels, figure } from "../format.js";
+import { createRunner } from "../jobs.js";
+import { plot } from "../plot.js";
+import { createTable } from "../table.js";
+import { DRIFT_FIGURES, LAYER_COLUMN, chip, onWidth } from "./precision_parts.js";
+
+const DECADES = 6;
+const LABELLED_RANKS = 3;
+
+const measure = (key, title, width, show) => ({ key, title, width, numeric: true, show: (row) => (row[key] == null ? "" : show(row[key])) });
+const error = (value) => (Number(value) ? Number(value).toExponential(1).replace("Infinity", "∞") : figure(value));
+const COLUMNS = [
+  measure("rank", "Rank", "62px", count),
+  { key: "op", title: "Op", width: "165px" },
+  LAYER_COLUMN,
+  { key: "precision", title: "Precision", width: "84px", show: (row) => chip(row.precision) },
+  measure("own_error", "Own error", "82px", error),
+  measure("own_sqnr_db", "Its SQNR", "80px", decibels),
+  measure("accumulated_error", "Accumulated", "104px", error),
+  measure("accumulated_sqnr_db", "Its SQNR", "80px", decibels),
+  measure("output_sqnr_db", "Outputs, alone", "118px", decibels),
+];
+
+export function createPrice(app, tab) {
+  const pick = (row) => tab.set({ picked: row.op_id });
+  const table = createTable({ columns: COLUMNS, noun: "op", onPick: pick });
+  const runner = createRunner(app, { cancellable: false });
+  const [outputs, chart] = [h(".px-outputs"), h(".px-price-plot")];
+  let width = 0;
+
+  function show() {
+    const { prices, picked } = tab.state;
+    table.element.hidden = !prices;
+    if (!prices) return;
+    fill(outputs, describeOutputs(prices.accuracy));
+    if (width) fill(chart, plotErrors(prices.rows, picked, width, pick));
+    table.show({
+      rows: prices.rows.toSorted((a, b) => (a.rank ?? Infinity) - (b.rank ?? Infinity) || 0),
+      empty: "The result has no op with a price.",
+      isCurrent: (row) => row.op_id === picked,
+    });
+  }
+  tab.watch(["prices", "picked"], show);
+  onWidth(app, chart, (next) => {
+    width = next;
+    show();
+  });
+  runner.run("prices").then((prices) => tab.set({ prices }));
+  return { element: h(".px-precision-stack", {}, h("div", {}, runner.element, outputs, chart), table.element) };
+}
+
+function describeOutputs({ overall, worst, worstSample, samples }) {
+  const line = (heading, drift) => [
+    h("span.px-label", {}, heading),
+    h("span", {}, DRIFT_FIGURES.filter(({ key }) => drift[key] != null).map(({ title, key, show }) => h("span.px-stat", {}, `${title} `, h("b", {}, show(drift[key])))), drift.note),
+  ];
+  if (samples === 1) return line("Outputs, one sample", overall);
+  return [line(`Outputs, ${count(samples)} samples`, overall), line(`The worst, sample ${worstSample}`, worst)];
+}
+
+function plotErrors(rows, picked, width, onPick) {
+  const errors = rows.flatMap((row) => [row.own_error, row.accumulated_error]).filter((e) => Number.isFinite(e) && e > 0);
+  if (!errors.length) return null;
+  const top = Math.ceil(Math.log10(errors.reduce((a, b) => Math.max(a, b))));
+  const least = Math.floor(Math.log10(errors.reduce((a, b) => Math.min(a, b))));
+  const bottom = Math.min(top - 1, Math.max(least, top - DECADES));
+  const ticks = Array.from({ length: top - bottom + 1 }, (_, i) => top - i).filter((_, i) => top - bottom < 5 || i % 2 === 0);
+  const y = { from: bottom, to: top, ticks, show: (power) => `1e${power}` };
+  // An error that is not finite is off the top of the scale.
+  const level = (value) => (Number.isFinite(value) ? Math.max(bottom, Math.log10(value)) : top);
+
+  let toColumn;
+  const marks = (toX, toY) => {
+    toColumn = (x) => Math.round(((x - toX(0)) / (toX(rows.length) - toX(0))) * rows.length);
+    const stem = (row, i) => (row.own_error ? `M${toX(i)} ${toY(bottom)}V${toY(level(row.own_error))}` : "");
+    const thickness = Math.max(0.8, Math.min(14, ((toX(rows.length) - toX(0)) / rows.length) * 0.7));
+    const stems = (name, wanted, thinnest = 0) =>
+      svg(`path.${name}`, { d: rows.map((row, i) => (wanted(row) ? stem(row, i) : "")).join(""), "stroke-width": Math.max(thinnest, thickness) });
+    const points = rows.flatMap((row, i) => (row.accumulated_error == null ? [] : `${toX(i)},${toY(level(row.accumulated_error))}`));
+    const isTop = (row) => row.rank != null && row.rank <= LABELLED_RANKS;
+    const chosen = rows.findIndex((row) => row.op_id === picked);
+    return [
+      stems("px-price-stems", () => true),
+      stems("px-price-stems.px-marked", isTop, 2),
+      svg("polyline.px-plot-line", { points: points.join(" ") }),
+      chosen >= 0 && svg("path.px-plot-limit", { d: `M${toX(chosen)} ${toY(bottom)}V${toY(top)}` }),
+      rows.map((row, i) => isTop(row) && rankBadge(row, toX(i), toY(level(row.own_error ?? 0)), onPick)),
+    ];
+  };
+  const x = { from: -0.5, to: rows.length - 0.5, show: (index) => (Number.isInteger(index) ? count(index) : "") };
+  const element = plot({ title: "Error along the model", legend: "▮ own   ━ accumulated   ① rank", x, y, marks, width, height: 126 });
+  element.querySelector("svg").addEventListener("click", (event) => {
+    const row = rows[toColumn(event.clientX - event.currentTarget.getBoundingClientRect().left)];
+    if (row) onPick(row);
+  });
+  return element;
+}
+
+function rankBadge(row, x, y, onPick) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    onPick(row);
+  };
+  return svg(
+    "g.px-rank",
+    { onclick },
+    svg("title", {}, row.op),
+    svg("circle", { cx: x, cy: y - 7, r: 7 }),
+    svg("text", { x, y: y - 3.5 }, String(row.rank)),
+  );
+}
