@@ -13,7 +13,7 @@ from explorer.formats import load, save
 from explorer.formats.images import images
 from explorer.formats.text import parse
 from explorer.ir import Graph
-from explorer.tracing import Step, Trace, trace
+from explorer.tracing import Step, Trace, diff, trace
 
 if TYPE_CHECKING:
     from explorer.analysis.precision.pins import Pins
@@ -27,6 +27,7 @@ __all__ = [
     "Graph",
     "Step",
     "Trace",
+    "diff",
     "example",
     "example_feeds",
     "explore",
@@ -45,13 +46,14 @@ def explore(
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
     pins: Pins | None = (),
+    paddle_python: PathLike | None = None,
 ) -> Explorer:
     """The widget. It takes the arguments of `trace`, or a trace."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
     from explorer.widget import Explorer
 
     if not isinstance(graph_or_path, Trace):
-        return Explorer(trace(graph_or_path, passes, feeds, backend, pins))
+        return Explorer(trace(graph_or_path, passes, feeds, backend, pins, paddle_python))
     if passes is not None or feeds is not None:
         raise ExplorerError("A trace has its passes and feeds already. Give the model instead.")
     added = () if pins is None else list_pins(pins)

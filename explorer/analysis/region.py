@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from explorer.analysis.scope import TERMINATORS
 from explorer.ir import Graph, Op, OpState, Use, Value
+from explorer.ir.attrs import ADVICE
 from explorer.ir.op import PARAMETER, YIELD, buffer_of
 from explorer.rewrite import Edit, Rewrite
 
 # Gives the graph before the step (False) or after it (True).
 Sides = Callable[[bool], Graph]
-
-_ADVICE = ("inputs_index", "inputs_scale")
 
 
 class Watch(NamedTuple):
@@ -115,10 +114,10 @@ def _classify(edit: Edit) -> tuple[set[int], list[tuple[int, int]]]:
 
 def _only_advises(before: OpState | None, after: OpState | None) -> bool:
     def essence(state: OpState) -> OpState:
-        return state._replace(attrs={k: v for k, v in state.attrs.items() if k not in _ADVICE})
+        return state._replace(attrs={k: v for k, v in state.attrs.items() if k not in ADVICE})
 
     return bool(
-        before and after and _ADVICE[0] in after.attrs and essence(before) == essence(after)
+        before and after and ADVICE & after.attrs.keys() and essence(before) == essence(after)
     )
 
 

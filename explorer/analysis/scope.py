@@ -80,7 +80,9 @@ class Scope:
 
     def _results(self, op: Op) -> list[Term]:
         if op.name in INPUT_OPS:
-            term = self.inputs[op.output] = self.feeds[op.attrs["name"]]
+            unfed = f"the input {op.output.label} is new, and has no feed"
+            term = self.feeds.get(op.attrs["name"]) or Term(seeded_data(op.output), seeded=unfed)
+            self.inputs[op.output] = term
             return [self._widened(op.output, self.swaps.get(term, term))]
         if op.name == PARAMETER:
             self.inputs[op.output] = self._parameter(op.output)

@@ -32,9 +32,9 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
     weights still opens; `graph.missing_weights` lists them.
     """
     given = as_path(path)
-    with _reading(given, errors=OSError):
+    with reading(given, errors=OSError):
         program = locate.find_program(given)
-    with _reading(program):
+    with reading(program):
         locate.refuse_wrong_kind(program)
         content, name = program.read_bytes(), locate.model_name(program)
         is_text = locate.is_text(program)
@@ -51,7 +51,7 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
     if is_legacy and (weights is None or weights.is_dir()):
         _load_param_files(graph, weights or program.parent, required=weights is not None)
     elif weights is not None and (declared or params is not None):
-        with _reading(weights):
+        with reading(weights):
             locate.refuse_wrong_kind(weights)
             stored = read_params(weights, declared)
         used = _parameters(graph)
@@ -70,7 +70,7 @@ def _read_text(content: bytes, path: Path) -> Graph:
 
 def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:
     declared = _parameters(graph)
-    with _reading(folder):
+    with reading(folder):
         files = locate.find_param_files(folder, declared)
         absent = [name for name in declared if name not in files]
         if absent and (files or required):
@@ -156,7 +156,7 @@ def _scratch_parameters(graph: Graph) -> dict[str, Array]:
 
 
 @contextmanager
-def _reading(
+def reading(
     path: Path, errors: type[Exception] | tuple[type[Exception], ...] = (OSError, ExplorerError)
 ) -> Iterator[None]:
     """The readers say what is wrong; this says with which file."""

@@ -76,6 +76,9 @@ BOOKKEEPING = frozenset(
     }
 )
 
+# The int8 scales of an op's operands: advice for a back end, which changes no result.
+ADVICE = frozenset({"inputs_index", "inputs_scale"})
+
 
 def as_float32(number: float) -> float:
     """`number` as a 32-bit attribute holds it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from explorer.ir import Op
-from explorer.ir.attrs import DType
+from explorer.ir.attrs import ADVICE, DType
 from explorer.ir.types import with_dtype
 from explorer.passes.bf16_neighbours import crashes_paddle
 from explorer.passes.common import note_paddle_fails
@@ -66,7 +66,7 @@ def dequantize_cast(cast: Op, match: Match) -> None:
 
 def _rebuilt_attrs(op: Op, match: Match) -> dict[str, Any]:
     # Paddle rebuilds the op from a fixed list of attributes, which leaves out the int8 hints.
-    attrs = {key: v for key, v in op.attrs.items() if key not in ("inputs_index", "inputs_scale")}
+    attrs = {key: v for key, v in op.attrs.items() if key not in ADVICE}
     if op.kind == "scale_":
         note_paddle_fails(match, f"it throws as it rebuilds {op.label}")
     for key in _READ_AS_BOOL.get(op.kind, ()):

@@ -10,9 +10,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
-from explorer.ir.attrs import format_attr
+from explorer.ir.attrs import ADVICE, format_attr
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, types_of
 from explorer.ir.types import with_dtype
+
+_NO_MEANING = BOOKKEEPING | ADVICE
 
 
 def align(old: Graph, new: Graph) -> dict[int, int]:
@@ -150,7 +152,7 @@ def _fixed_operand(value: Value | None) -> Hashable:
 
 def _essence(op: Op) -> tuple[Hashable, ...]:
     attrs = sorted(
-        (key, format_attr(value)) for key, value in op.attrs.items() if key not in BOOKKEEPING
+        (key, format_attr(value)) for key, value in op.attrs.items() if key not in _NO_MEANING
     )
     return op.name, tuple(attrs), tuple(types_of(op.outputs))
 

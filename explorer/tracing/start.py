@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from explorer.analysis.precision.pins import Pins, list_pins
 from explorer.analysis.samples import Samples
@@ -12,6 +13,11 @@ from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice, choose_passes
+from explorer.replay.backend import Replay
+from explorer.replay.logs import history_of_log
+from explorer.replay.pipeline import choose
+from explorer.replay.process import PaddleProcess
+from explorer.rewrite import Pass
 from explorer.tracing.request import Request
 from explorer.tracing.trace import Trace
 
@@ -22,6 +28,7 @@ def trace(
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
     pins: Pins | None = (),
+    paddle_python: PathLike | None = None,
 ) -> Trace:
     """Run `passes` on a model, one match at a time. The caller's graph is not changed.
 
@@ -29,13 +36,30 @@ def trace(
     "bf16"; the default is those three. `feeds` are a dict of arrays or an `.npz` file, or a list
     or a folder of them. Without them an example uses its samples, and any other model seeded ones.
     `pins` are ops, op types or layers that the bf16 placement must leave in float32.
+    An IR-printing log with no `passes` gives the steps that it printed.
+
+    `backend="paddle"` replays an installed Paddle instead: any of its PIR passes, or the pipeline
+    "onednn". `paddle_python` names the interpreter that has it, if this one does not.
     """
-    if backend != "builtin":
-        raise ExplorerError(f"There is no backend {backend!r}. Use 'builtin'.")
+    if backend not in ("builtin", "paddle"):
+        raise ExplorerError(f"There is no backend {backend!r}. Use 'builtin' or 'paddle'.")
+    if backend == "builtin" and paddle_python is not None:
+        raise ExplorerError("Only backend='paddle' (--backend paddle) uses paddle_python. Add it.")
     graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
-    chosen = choose_passes(passes, is_legacy(graph))
     source = graph.sample_feeds if feeds is None else feeds
     samples = None if source is None else read_samples(graph, source)
-    request = Request(graph.copy(), tuple(chosen), samples, () if pins is None else list_pins(pins))
+    if graph.log is not None and passes is None and backend == "builtin" and not pins:
+        logged = history_of_log(graph, graph.log)
+        return Trace(logged, Samples(logged, samples))
+    request = Request(graph.copy(), (), samples, () if pins is None else list_pins(pins))
+    if backend == "builtin":
+        request = replace(request, passes=tuple(choose_passes(passes, is_legacy(graph))))
+    else:
+        paddle = PaddleProcess(paddle_python)
+        names, skipped = choose(passes, paddle)
+        chosen = tuple(Pass(name, ()) for name in names)
+        request = replace(request, passes=chosen, paddle=paddle, skipped=tuple(skipped))
     history = request.run()
+    if isinstance(history, Replay):
+        request = replace(request, passes=history.passes)
     return Trace(history, Samples(history, samples), request)

@@ -177,6 +177,9 @@ def assign(x: Array, overwritten: Array | None = None) -> Array:
     return x
 
 
-@kernel("memcpy", "memcpy_d2h", "memcpy_h2d")
-def memcpy(x: Array, *, dst_place_type: int = 0) -> Array:
+@kernel(
+    "memcpy", "memcpy_d2h", "memcpy_h2d", "assign_raw", "onednn_to_paddle_layout", "shadow_feed"
+)
+def memcpy(x: Array, *, dst_place_type: int = 0, dst_layout: int = 0) -> Array:
+    """These move a tensor to another device or memory layout, and keep its shape and values."""
     return x

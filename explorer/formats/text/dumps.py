@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 _COLOUR = re.compile(r"(?:\x1b|\^\[|\\033|␛)\[[0-9;]*[A-Za-z]")
-_BANNER = re.compile(r"IRPrinting on \S+ (before|after) (\S+) pass")
+_BANNER = re.compile(r"IRPrinting on (\S+) (before|after) (\S+) pass")
 _TITLE = re.compile(r"\b(before|after) (\w+)", re.IGNORECASE)
 
 # Whatever a logger puts before a line is passed over, so each form is searched for.
@@ -19,12 +19,16 @@ _MANGLED_OP = re.compile(r"^\(?%\w")
 
 @dataclass
 class Dump:
-    """One printed program, as (line number, text). `moment` is "before" or "after" `pass_name`."""
+    """One printed program, as (line number, text). `moment` is "before" or "after" `pass_name`.
+
+    Paddle runs its passes again on each nested block, and prints the whole program each time.
+    """
 
     moment: str | None = None
     pass_name: str | None = None
     lines: list[tuple[int, str]] = field(default_factory=list)
     is_whole: bool = True
+    is_nested: bool = False
 
 
 def decode(content: bytes) -> str:
@@ -54,7 +58,7 @@ class _Splitter:
             self.depth += line.endswith("{")
         elif banner := _BANNER.search(line):
             self.close(is_whole=self.depth == 0)
-            self.current = Dump(banner[1], banner[2])
+            self.current = Dump(banner[2], banner[3], is_nested=banner[1] != "builtin.module")
         elif braces := _BRACES.search(line):
             self._braces(number, braces[0], line)
         elif not self.current.lines and not self.depth:
