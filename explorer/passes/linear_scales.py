@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from explorer.ir import Op, Scale
+from explorer.ir import Array, Op, Scale
 from explorer.passes.common import is_persistable
 from explorer.rewrite import Match
 
@@ -18,8 +18,13 @@ def read_scale(op: Op, kind: Literal["activation", "weight"], match: Match) -> S
         f"the scale of {op.label} is {value.dtype}, not float16 or float32",
         value.op,
     )
-    values = tuple(match.weight(value).astype(float).ravel().tolist())
-    match.require(values, f"the scale of {op.label} is empty", value.op)
+    array = match.weight(value)
+    match.require(array.size, f"the scale of {op.label} is empty", value.op)
+    return scale_of(op, kind, array)
+
+
+def scale_of(op: Op, kind: Literal["activation", "weight"], array: Array) -> Scale:
+    values = tuple(array.astype(float).ravel().tolist())
     bits, axis = op.attrs.get("bit_length", 8), op.attrs.get("quant_axis", 0)
     qmax = op.attrs.get("qmax", 2 ** (bits - 1) - 1)
     if kind == "activation" or axis == -1:

@@ -29,6 +29,9 @@ from explorer.rewrite import Pass, Rule
 
 PassChoice: TypeAlias = str | Pass | Rule | Iterable[str | Pass | Rule] | None
 
+# The predictor's pipeline, which only Paddle itself can run.
+ONEDNN = "onednn"
+
 PIPELINES = {
     "quant": [delete_quant_dequant_linear.PASS, delete_weight_dequant_linear.PASS],
     "clean": [identity_op_clean.PASS, matmul_scale_fuse.PASS, remove_redundant_transpose.PASS],
@@ -56,9 +59,9 @@ def choose_passes(choice: PassChoice, legacy: bool = False) -> list[Pass]:
     On a `legacy` graph, the translation goes in before the first pass that needs PIR. A name that
     both dialects use means the pass for the dialect that the graph has by then.
     """
-    items = list(_flatten(PIPELINES if choice is None else choice))
+    items = list(flatten(PIPELINES if choice is None else choice))
     # Nothing legacy can run after the translation, so "clean" brings its legacy part forward.
-    chosen = list(_LEGACY_CLEAN) if legacy and "clean" in map(_plain_name, items) else []
+    chosen = list(_LEGACY_CLEAN) if legacy and "clean" in map(plain_name, items) else []
     for item in items:
         for pass_ in _named(item, legacy) if isinstance(item, str) else [item]:
             if legacy and not _reads_legacy(pass_):
@@ -69,7 +72,7 @@ def choose_passes(choice: PassChoice, legacy: bool = False) -> list[Pass]:
     return chosen
 
 
-def _flatten(choice: object) -> Iterator[str | Pass]:
+def flatten(choice: object) -> Iterator[str | Pass]:
     if isinstance(choice, str):
         yield from filter(str.strip, choice.split(","))
     elif isinstance(choice, Pass):
@@ -78,7 +81,7 @@ def _flatten(choice: object) -> Iterator[str | Pass]:
         yield Pass(choice.name, [choice], choice.doc)
     elif isinstance(choice, Iterable):
         for item in choice:
-            yield from _flatten(item)
+            yield from flatten(item)
     else:
         raise ExplorerError(
             f"{choice!r} is not a pass. Give a pass's name, a pipeline's, or a rule made by @rule."
@@ -89,19 +92,25 @@ def _reads_legacy(pass_: Pass) -> bool:
     return any(root.startswith(LEGACY) for rule in pass_.rules for root in rule.roots)
 
 
-def _plain_name(given: str | Pass) -> str:
+def plain_name(given: str | Pass) -> str:
     return re.sub(r"[\s_-]+", "_", given.strip().lower()) if isinstance(given, str) else ""
 
 
 def _named(given: str, legacy: bool) -> list[Pass]:
-    name = _plain_name(given)
+    name = plain_name(given)
     if name in PIPELINES:
         return PIPELINES[name]
     passes = PASSES | LEGACY_PASSES if legacy else LEGACY_PASSES | PASSES
     if found := passes.get(name) or passes.get(f"{name}_pass"):
         return [found]
+    if name == ONEDNN:
+        raise ExplorerError(
+            f"{ONEDNN!r} is the pipeline of Paddle's predictor, whose passes are not built in. "
+            "Run it with backend='paddle' (--backend paddle)."
+        )
     nearest = difflib.get_close_matches(name, [*PIPELINES, *passes], n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise ExplorerError(
-        f"There is no built-in pass {given.strip()!r}.{hint} `pir-explorer passes` lists them."
+        f"There is no built-in pass {given.strip()!r}.{hint} `pir-explorer passes` lists them, "
+        "and backend='paddle' runs any other of Paddle's."
     )

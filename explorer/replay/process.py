@@ -84,7 +84,7 @@ class PaddleProcess:
         report, version = folder / "outcome.json", folder / "version.txt"
         report.unlink(missing_ok=True)
         (folder / "job.json").write_text(json.dumps(job))
-        child = self._start(os.path.abspath(script) if script else "", folder, env or {})
+        child = self._start(str(Path(script).absolute()) if script else "", folder, env or {})
         try:
             code = self._wait(child, progressed)
         finally:
@@ -161,14 +161,14 @@ def _crash_message(code: int, log: str) -> str:
 def _find_interpreter(python: PathLike) -> str:
     if not isinstance(python, str | os.PathLike):
         raise ExplorerError(f"paddle_python is an interpreter's path, not {type(python).__name__}.")
-    found = shutil.which(os.path.expanduser(python))
+    found = shutil.which(Path(python).expanduser())
     if found is None:
         raise ExplorerError(
             f"There is no interpreter {os.fspath(python)!r}. Give the path of a `python` that has "
             "Paddle, such as venv/bin/python."
         )
     # A virtual environment's interpreter is a link that must not be followed.
-    return os.path.abspath(found)
+    return str(Path(found).absolute())
 
 
 def _default_timeout() -> float:

@@ -9,7 +9,10 @@ from explorer.errors import ExplorerError
 from explorer.executor.feeds import Feeds
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
+from explorer.replay.backend import replay
+from explorer.replay.process import PaddleProcess
 from explorer.rewrite import History, Pass, run_pass
+from explorer.rewrite.switches import Switch
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +21,27 @@ class Request:
     passes: tuple[Pass, ...]
     samples: list[Feeds] | None = None
     pins: tuple[int | str, ...] = ()
+    off: tuple[Switch, ...] = ()
+    paddle: PaddleProcess | None = None
+    skipped: tuple[str, ...] = ()
+
+    @property
+    def backend(self) -> str:
+        return "builtin" if self.paddle is None else "paddle"
+
+    @property
+    def can_run(self) -> bool:
+        """The passes of a log or a diff are only names."""
+        return self.paddle is not None or not self.passes or any(p.rules for p in self.passes)
 
     def run(self) -> History:
         names = [pass_.name for pass_ in self.passes]
+        if self.paddle is not None:
+            if self.pins:
+                raise ExplorerError(
+                    "Paddle's own placement takes no pins. Trace with backend='builtin' to pin ops."
+                )
+            return replay(self.graph, names, self.paddle)
         placement = names.index(BF16_PLACEMENT.name) if BF16_PLACEMENT.name in names else None
         if self.pins and placement is None:
             raise ExplorerError(
@@ -34,5 +55,5 @@ class Request:
                 # Only now is every op there that earlier passes make.
                 pinned = find_pinned(history.result, self.pins)
                 history.first.pinned = history.result.pinned = pinned
-            run_pass(history, pass_)
+            run_pass(history, pass_, self.off)
         return history

@@ -15,7 +15,7 @@ from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
-from explorer.analysis.precision.prices import Price, price_ops
+from explorer.analysis.precision.prices import Price, Pricer
 from explorer.analysis.precision.regions import PrecisionMap, map_precision
 from explorer.analysis.precision.search import Goal
 from explorer.analysis.precision.workload import Workload
@@ -26,10 +26,13 @@ from explorer.analysis.table import Table, html_table
 from explorer.analysis.verdict import VERDICTS, WRONG
 from explorer.ir import Graph
 from explorer.ir.op import OpLabel
+from explorer.replay.backend import Failure, Replay
 from explorer.rewrite import Cursor, History
+from explorer.rewrite.switches import Switch
 from explorer.tracing.repair import Progress, Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
+from explorer.tracing.switching import Switchable, describe, switched
 
 _STEP_COLUMNS = ("index", "pass_name", "pattern", "summary")
 
@@ -50,7 +53,7 @@ class Trace:
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
         self._cursor_lock = threading.Lock()
-        steps = (Step(index, self._checker) for index in range(len(history.rewrites)))
+        steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
 
     @property
@@ -58,9 +61,25 @@ class Trace:
         return self.history.result
 
     @property
+    def backend(self) -> str:
+        return self.request.backend
+
+    @property
+    def failure(self) -> Failure | None:
+        """The pass in which Paddle threw, crashed or hung, with its message."""
+        return self.history.failure if isinstance(self.history, Replay) else None
+
+    @property
+    def skipped_passes(self) -> list[str]:
+        """The passes that the predictor runs beside the pipeline "onednn", and no replay does."""
+        return list(self.request.skipped)
+
+    @property
     def notes(self) -> list[str]:
         """What limits the checks of the whole trace."""
-        notes = []
+        notes = self.history.notes if isinstance(self.history, Replay) else []
+        if skipped := ", ".join(self.skipped_passes):
+            notes.append(f"These passes of the predictor were not replayed: {skipped}.")
         if self.samples.seeded and self.history.first.inputs:
             notes.append("No feeds were given, so the inputs are seeded and random.")
         missing = set(self.history.first.missing_weights)
@@ -71,6 +90,8 @@ class Trace:
                 f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
                 "the others are checked on seeded values."
             )
+        if self.switched_off:
+            notes.append(describe(self.switched_off))
         return notes
 
     def check(self, upto: int | None = None) -> Trace:
@@ -92,6 +113,17 @@ class Trace:
 
     def first_wrong(self) -> Step | None:
         return next((step for step in self.steps if step.verdict == WRONG), None)
+
+    def without(self, *what: Switchable) -> Trace:
+        """A new trace with these passes, patterns or steps off. A step means that one match."""
+        request = switched(self.request, self.history, what)
+        history = request.run()
+        return Trace(history, self.samples.shared_with(history), request)
+
+    @property
+    def switched_off(self) -> tuple[Switch, ...]:
+        """Names, each with a `kind`: "pass", "pattern" or "match"."""
+        return self.request.off
 
     @property
     def drifts(self) -> list[Drift | None]:
@@ -136,10 +168,14 @@ class Trace:
             conversions = self._conversions.table(graph, self._workload)
             return map_precision(graph, conversions, self._workload)
 
-    @cached_property
+    @property
     def prices(self) -> Table[Price]:
         """Each op's bf16 error against the float32 run. The first use runs all the samples."""
-        return price_ops(self.baseline, self.result)
+        return self.pricer.table()
+
+    @cached_property
+    def pricer(self) -> Pricer:
+        return Pricer(self.baseline, self.result)
 
     def accuracy(self, metric: Metric | None = None) -> Accuracy:
         """The outputs against the float32 run: the graph just before the bf16 placement.

@@ -1,0 +1,178 @@
+"""Runs passes in an installed Paddle, and makes a history of what they did."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from explorer.errors import ExplorerError
+from explorer.ir import Graph
+from explorer.ir.legacy import is_legacy
+from explorer.passes import PASSES
+from explorer.replay.match_log import VERBOSITY, PassLog, read_log, resolve
+from explorer.replay.older import in_version
+from explorer.replay.pipeline import spellings, unknown_pass
+from explorer.replay.process import SCRIPTS, Outcome, PaddleProcess, workspace
+from explorer.replay.states import is_unchanged, read_state, write_job, write_program_for
+from explorer.replay.transition import apply_pass
+from explorer.rewrite import History, Pass, PassRun
+
+_VERBS = {"error": "failed", "crash": "crashed", "hang": "hung"}
+_QUIET_SECONDS = 10
+
+
+class Failure(NamedTuple):
+    """The pass that Paddle did not survive, and Paddle's message. `ending` says how."""
+
+    pass_name: str
+    message: str
+    ending: str = "error"
+
+    def __str__(self) -> str:
+        return f"Paddle {_VERBS[self.ending]} in {self.pass_name}: {self.message}"
+
+
+class Replay(History):
+    """`passes` are all that were asked for, by their registered names, whether or not they ran.
+
+    `reported` holds Paddle's own count of matches for each pass that it finished.
+    """
+
+    def __init__(self, graph: Graph, names: Sequence[str], translator: str | None) -> None:
+        super().__init__(graph)
+        self.passes = tuple(map(_pass, names))
+        self.reported: list[int] = []
+        self.failure: Failure | None = None
+        self._translator = translator
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.failure:
+            notes.append(f"{str(self.failure).rstrip('.')}. The steps before that pass are kept.")
+        if self._translator:
+            notes.append(f"The first graph is Paddle {self._translator}'s own translation.")
+        return notes
+
+
+def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay:
+    with workspace() as folder:
+        outcome = _run_model(graph, names, process, folder)
+        names = json.loads((folder / "passes.json").read_text())
+        loaded, ids = read_state(folder, 0, graph)
+        result = Replay(_first(graph, loaded), names, process.version if is_legacy(graph) else None)
+        logs = read_log(outcome.log)
+        for number, name in enumerate(_progress("Finding the steps", names), 1):
+            if not (folder / f"{number}.state").exists():
+                _record_failure(result, name, outcome)
+                break
+            ids = _add_pass(result, name, logs[number - 1], folder, number, ids)
+            result.reported.append(logs[number - 1].reported)
+    return result
+
+
+def _run_model(graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path) -> Outcome:
+    job = write_job(graph, folder) | {"passes": [spellings(name) for name in names]}
+    outcome = _run(process, job, folder)
+    if outcome.ok and "reads" in outcome.result:
+        job |= write_program_for(in_version(graph, outcome.result["reads"]), folder)
+        outcome = _run(process, job, folder)
+    if outcome.ok and "unknown" in outcome.result:
+        raise unknown_pass(names[outcome.result["unknown"]], process)
+    if not (folder / "0.state").exists():
+        raise ExplorerError(
+            f"Paddle {process.version} cannot load {graph.name}: {outcome.message.rstrip('.')}. "
+            "Name a Paddle 3 that runs this model with paddle_python= (--paddle-python)."
+        )
+    return outcome
+
+
+def _run(process: PaddleProcess, job: dict[str, Any], folder: Path) -> Outcome:
+    """The time limit holds for each pass, not for all together."""
+    done = 0
+    with _progress("Running Paddle's passes", job["passes"]) as bar:
+
+        def progressed() -> bool:
+            nonlocal done
+            before = done
+            while (folder / f"{done}.state").exists():
+                done += 1
+            bar.update(max(done, 1) - max(before, 1))
+            return done > before
+
+        return process.run(SCRIPTS / "run_passes.py", job, folder, VERBOSITY, progressed)
+
+
+def _progress(title: str, passes: Iterable[Any]) -> Any:
+    from tqdm.auto import tqdm
+
+    return tqdm(passes, title, unit="pass", leave=False, delay=_QUIET_SECONDS, disable=None)
+
+
+def _first(given: Graph, loaded: Graph) -> Graph:
+    """Paddle brings an older program's attributes up to date as it loads. The ids stay ours."""
+
+    def outline(graph: Graph) -> list[tuple[str, int, int]]:
+        return [(op.name, len(op.inputs), len(op.outputs)) for op in graph]
+
+    if outline(given) != outline(loaded):
+        loaded.sources, loaded.sample_feeds = given.sources, given.sample_feeds
+        used = {op.output.parameter_name for op in loaded if op.outputs}
+        loaded.weights = {name: array for name, array in given.weights.items() if name in used}
+        return loaded
+    first = given.copy()
+    first.version = loaded.version
+    for op, twin in zip(first, loaded, strict=True):
+        op.attrs = twin.attrs
+        for value, other in zip(op.outputs, twin.outputs, strict=True):
+            value.type = other.type
+    return first
+
+
+def _pass(name: str) -> Pass:
+    own = PASSES.get(name)
+    return Pass(name, (), own.doc, own.settles_types) if own else Pass(name, ())
+
+
+def _add_empty_run(history: History, name: str) -> PassRun:
+    history.runs.append(PassRun(_pass(name), len(history.rewrites), len(history.rewrites)))
+    return history.runs[-1]
+
+
+def _add_pass(
+    history: History, name: str, log: PassLog, folder: Path, number: int, ids: list[int]
+) -> list[int]:
+    """`ids` are Paddle's for the ops of `history.result`. Gives them as they are afterwards."""
+    if is_unchanged(folder, number):
+        run = _add_empty_run(history, name)
+    else:
+        old = {id_: op.id for id_, op in zip(ids, history.result, strict=True)}
+        target, ids = read_state(folder, number, history.result)
+        new = {id_: op.id for id_, op in zip(ids, target, strict=True)}
+        same = {new[id_]: old[id_] for id_ in ids if id_ in old}
+        run = apply_pass(history, _pass(name), target, same, resolve(log, old, new), log.reported)
+    run.converged = log.converged
+    if not log.converged:
+        run.notes.append("The pass did not converge: Paddle stopped after its last scan.")
+    if log.reported > run.stop - run.start:
+        run.notes.append(
+            f"Paddle reports {log.reported} matches. They make {run.stop - run.start} steps, as "
+            "some are merged, change nothing or undo each other."
+        )
+    return ids
+
+
+def _record_failure(result: Replay, name: str, outcome: Outcome) -> None:
+    missing = result.result.missing_weights
+    if missing and "scope" in outcome.message.lower():
+        raise ExplorerError(
+            f"Paddle's {name} reads weights, and {len(missing)} were not loaded. Give their file "
+            "with explorer.load(path, params=...), or leave that pass out."
+        )
+    result.failure = Failure(name, outcome.message, outcome.ending)
+    run = _add_empty_run(result, name)
+    # A pass that never ended cannot have settled the types.
+    run.pass_ = Pass(name, (), run.pass_.doc)
+    run.notes.append(str(result.failure))

@@ -1,0 +1,101 @@
+"""The files by which a graph goes to Paddle, and comes back after each pass."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.errors import ExplorerError
+from explorer.formats import load
+from explorer.formats.locate import is_legacy_program
+from explorer.formats.pir_reader import read_program
+from explorer.formats.pir_writer import write_program
+from explorer.ir import Array, Graph
+from explorer.ir.legacy import is_legacy
+from explorer.ir.op import frozen
+from explorer.ir.types import BFLOAT16
+from explorer.replay.transition import first_difference
+
+
+class State(NamedTuple):
+    """A graph as Paddle holds it. `ids` are Paddle's ids of its ops, in program order."""
+
+    graph: Graph
+    ids: list[int]
+
+
+def write_job(graph: Graph, folder: Path) -> dict[str, Any]:
+    """The part of a job for `scripts/run_passes.py` that says what the model is."""
+    if placed := next((op for op in graph if op.name.startswith("onednn_op.")), None):
+        raise ExplorerError(
+            f"Paddle cannot load oneDNN ops, such as {placed.label}. Give the model as it was "
+            "before the oneDNN passes, and name those passes too."
+        )
+    files = {name: f"weight-0-{index}.npy" for index, name in enumerate(graph.weights)}
+    try:
+        program = write_program_for(graph, folder)
+        for name, array in graph.weights.items():
+            # Paddle takes uint16 for bfloat16.
+            np.save(folder / files[name], array.view("u2") if array.dtype == BFLOAT16 else array)
+    except OSError as error:
+        raise ExplorerError(
+            f"Cannot hand the model to Paddle through {folder.parent}: {error.strerror or error}. "
+            "Set TMPDIR to a folder with room for its weights."
+        ) from None
+    return program | {"weights": files}
+
+
+def write_program_for(graph: Graph, folder: Path) -> dict[str, Any]:
+    if is_legacy(graph):
+        return {"legacy": str(_legacy_file(graph))}
+    (folder / "start.json").write_bytes(write_program(graph))
+    return {"legacy": None, "version": graph.version}
+
+
+def _legacy_file(graph: Graph) -> Path:
+    source = next(iter(graph.sources), None)
+    if source and source.is_file() and is_legacy_program(source):
+        stored = load(
+            source, next(iter(graph.sources[1:]), None) if len(graph.sources) == 2 else None
+        )
+        stored.weights = graph.weights
+        if first_difference(graph, stored) is None:
+            return source
+    raise ExplorerError(
+        "Paddle translates a legacy model from its file, and this graph is not that file's any "
+        'more. Give the file, or explorer.trace(graph, "translate_to_pir").result.'
+    )
+
+
+def read_state(folder: Path, number: int, previous: Graph) -> State:
+    """The state after `number` passes. Weights that the pass left alone are `previous`'s."""
+    state = json.loads((folder / f"{number}.state").read_text())
+    graph = read_program((folder / f"{number}.json").read_bytes(), previous.name)
+    ops = dict(zip(state["ids"], graph, strict=True))
+    for op, unsaved in zip(graph, state["unsaved"], strict=True):
+        if unsaved:
+            op.attrs = frozen({**op.attrs, **unsaved})
+    for name, places in state.get("variables", {}).items():
+        for id_, index in places:
+            if ops[id_].inputs:
+                ops[id_].outputs[index].name = name
+    changed = {name: _read_weight(folder / file) for name, file in state["weights"].items()}
+    graph.weights = previous.weights | changed
+    return State(graph, state["ids"])
+
+
+def is_unchanged(folder: Path, number: int) -> bool:
+    """Most passes find nothing, and reading a large program is slow."""
+    before, after = (json.loads((folder / f"{n}.state").read_text()) for n in (number - 1, number))
+    if after["weights"] or any(before[key] != after[key] for key in ("ids", "unsaved")):
+        return False
+    return (folder / f"{number - 1}.json").read_bytes() == (folder / f"{number}.json").read_bytes()
+
+
+def _read_weight(path: Path) -> Array:
+    array: Array = np.load(path)
+    array.flags.writeable = False
+    return array.view(BFLOAT16) if array.dtype == np.uint16 else array

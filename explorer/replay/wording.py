@@ -1,0 +1,108 @@
+"""What a replayed step says of itself. There is no rule to ask, so it all comes from the edit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from explorer.ir import BOOKKEEPING, Graph, OpState
+from explorer.ir.attrs import format_attr
+from explorer.passes import PASSES
+from explorer.passes.linear_scales import describe
+from explorer.replay.changes import ADVICE
+from explorer.replay.groups import Group
+from explorer.rewrite import Edit, Effect, Pass
+
+UNNAMED = "unnamed pattern"
+_MOST_LISTED = 4
+_PLUMBING = ("parameter", "constant", "full", "full_int_array", "combine")
+
+
+def pattern_name(group: Group, pass_: Pass) -> str:
+    """Paddle's log names only its declarative patterns. A pass of one pattern needs no log."""
+    names = dict.fromkeys(name for match in group.matches for name in match.patterns if name)
+    rules = PASSES[pass_.name].rules if pass_.name in PASSES else ()
+    return ", ".join(names) or (rules[0].pattern if len(rules) == 1 else UNNAMED)
+
+
+def merge_notes(group: Group) -> list[str]:
+    count = sum(len(match.patterns) for match in group.matches)
+    if group.unlogged:
+        return ["This step is one connected group of changes, and may hold several matches."]
+    if len(group.matches) > 1:
+        return [f"This step merges {count} matches, whose changes cannot be told apart."]
+    if count > 1:
+        return [
+            f"This step merges {count} matches that share an op which did not outlive the pass."
+        ]
+    return []
+
+
+def sentence(edit: Edit, after: Graph) -> str:
+    effect = edit.effect()
+    clauses = [*_comings_and_goings(effect, after), *_alterations(effect)]
+    if weights := [name for name, pair in edit.weights.items() if all(w is not None for w in pair)]:
+        clauses.append(f"the values of {_listed(weights)} change")
+    for id_, (_, scale) in edit.scales.items():
+        if scale and id_ in after.values_by_id:
+            clauses.append(f"{after.values_by_id[id_].label} gets {describe(scale)}")
+    hints = (new.label for _, new in effect.changed.values())
+    return "; ".join(clauses or [f"the int8 hints of {_listed(hints) or 'no op'} change"]) + "."
+
+
+def _comings_and_goings(effect: Effect, after: Graph) -> Iterator[str]:
+    removed = _main(reversed(effect.removed.values()))
+    added = _main(effect.added.values())
+    if removed and added:
+        yield f"{_listed(removed)} {'becomes' if len(removed) == 1 else 'become'} {_listed(added)}"
+    elif added:
+        yield f"{_listed(added)} {'is' if len(added) == 1 else 'are'} inserted"
+    elif removed:
+        clause = f"{_listed(removed)} {'is' if len(removed) == 1 else 'are'} removed"
+        pairs = (*effect.redirected.values(), *effect.changed.values())
+        handed = {
+            now
+            for old, new in pairs
+            for was, now in zip(old.inputs, new.inputs, strict=False)
+            if now is not None and was != now
+        }
+        if len(handed) == 1:
+            clause += f", and {after.values_by_id[handed.pop()].label} is read instead"
+        yield clause
+
+
+def _alterations(effect: Effect) -> list[str]:
+    clauses = [text for old, new in effect.changed.values() if (text := _alteration(old, new))]
+    if len(clauses) > _MOST_LISTED:
+        return [*clauses[:2], f"{len(clauses) - 2} more ops change"]
+    return clauses
+
+
+def _alteration(old: OpState, new: OpState) -> str | None:
+    if old.name != new.name:
+        return f"{old.label} becomes {new.name}"
+    settings = [
+        f"{key} = {format_attr(value)}"
+        for key, value in new.attrs.items()
+        if key not in BOOKKEEPING | ADVICE and old.attrs.get(key) != value
+    ]
+    if settings:
+        return f"{new.label} gets {_listed(settings)}"
+    if types := [str(b.type) for a, b in zip(old.outputs, new.outputs, strict=True) if a != b]:
+        return f"{new.label} now gives {_listed(types)}"
+    if dropped := sorted(old.attrs.keys() - new.attrs.keys() - BOOKKEEPING):
+        return f"{new.label} loses {_listed(dropped)}"
+    is_advised = any(old.attrs.get(key) != new.attrs.get(key) for key in ADVICE)
+    return None if is_advised or old.inputs == new.inputs else f"{new.label} reads other operands"
+
+
+def _main(states: Iterable[OpState]) -> list[str]:
+    """Constants are named only where there is nothing else."""
+    every = list(states)
+    return [state.label for state in [s for s in every if s.kind not in _PLUMBING] or every]
+
+
+def _listed(items: Iterable[str]) -> str:
+    words = list(items)
+    if len(words) > _MOST_LISTED:
+        words = [*words[: _MOST_LISTED - 1], f"{len(words) - _MOST_LISTED + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
