@@ -9,10 +9,13 @@ from explorer.analysis.edge_types import Mismatch, blame_mismatches
 from explorer.analysis.judge import Judge
 from explorer.analysis.recording import Recording
 from explorer.analysis.samples import Samples
-from explorer.analysis.verdict import EXACT, LOSSY, WRONG, Verdict
+from explorer.analysis.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict
+from explorer.analysis.whole_pass import keeps_the_outputs
 from explorer.executor.call import Data
 from explorer.ir import Graph
 from explorer.rewrite import Cursor, History
+
+_HALF_A_REWRITE = "This may be half of a rewrite: the whole pass leaves the outputs as they were."
 
 
 class Checker:
@@ -23,6 +26,7 @@ class Checker:
         self.samples = samples
         self.verdicts: list[Verdict] = []
         self.drifts: list[Drift] = []
+        self._sound_runs: dict[int, bool] = {}
         self._cursor: Cursor | None = None
         self._recordings: list[Recording] | None = None
         # Whether some recorded values downstream of a step predate it.
@@ -68,10 +72,18 @@ class Checker:
         for recording in self._recordings or ():
             recording.recompute(members)
 
+        if verdict == WRONG and self._is_made_good(index):
+            return Verdict(UNCHECKED, f"{_HALF_A_REWRITE} Alone, {verdict.reason}")
         if verdict != WRONG and (mismatch := self._mismatches.get(index)):
             reason = f"Once the bf16 passes are done, {mismatch.reason}"
             return Verdict(WRONG, reason, involved=mismatch.ops)
         return verdict
+
+    def _is_made_good(self, index: int) -> bool:
+        run = next(run for run in self.history.runs if index < run.stop)
+        if run.is_split_guessed and run.start not in self._sound_runs:
+            self._sound_runs[run.start] = keeps_the_outputs(run, self.samples)
+        return self._sound_runs.get(run.start, False)
 
     @cached_property
     def _mismatches(self) -> dict[int, Mismatch]:

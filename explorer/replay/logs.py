@@ -31,7 +31,7 @@ def history_of_pair(first: Graph, second: Graph) -> History:
         if op is not None and op.id in same and scale.kind == "weight":
             first.scales.setdefault(first.ops_by_id[same[op.id]].output.id, scale)
     history = History(first)
-    apply_pass(history, Pass("difference", ()), second, same)
+    apply_pass(history, Pass("difference", ()), second, same).is_split_guessed = True
     return history
 
 
@@ -79,7 +79,7 @@ class _Log:
         _lend_weights(graph, target)
         own = PASSES.get(name)
         pass_ = Pass(name, (), own.doc, own.settles_types) if own else Pass(name, ())
-        apply_pass(self.history, pass_, target, same)
+        apply_pass(self.history, pass_, target, same).is_split_guessed = True
         self._shown = _text(dump)
         return True
 

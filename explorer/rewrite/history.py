@@ -45,6 +45,8 @@ class PassRun:
     start: int
     stop: int
     converged: bool = True
+    # The steps come from comparing two programs, so one rewrite may have been cut in two.
+    is_split_guessed: bool = False
     notes: list[str] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
 
