@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
+from time import monotonic
 from typing import TYPE_CHECKING, TypeAlias
 
 from tqdm import tqdm
 
 from explorer.analysis.drift import Drift
 from explorer.analysis.precision.accuracy import Accuracy, measure_accuracy
-from explorer.analysis.precision.prices import price_ops
 from explorer.analysis.precision.search import Goal, require_number, search
 from explorer.analysis.table import html_table
 from explorer.errors import ExplorerError
@@ -26,7 +25,11 @@ if TYPE_CHECKING:
 
 Progress: TypeAlias = Callable[[float, str], object]
 
-PADDLE_AND_PINS = "This is advice: Paddle 3.3.1 has no setting that keeps a chosen op in float32."
+_PADDLE_AND_PINS = (
+    "For Paddle 3.3.1's predictor this is only advice, as it cannot be told to honour pins. "
+    "Paddle does honour them if you run its passes yourself, and set use_quantizer on these ops "
+    "just before cpu_bfloat16_placement_pass."
+)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -90,7 +93,7 @@ class _Attempts:
 
     def __init__(self, trace: Trace, goal: Goal, seconds: float, report: Progress) -> None:
         self.trace, self.goal, self.seconds, self.report = trace, goal, seconds, report
-        self.started = self.reported = time.monotonic()
+        self.started = self.reported = monotonic()
         self.doing = "Running the model"
         report(0.0, self.doing)
         self.first = self.best = _Attempt(frozenset(), trace, trace.accuracy(goal.metric))
@@ -106,7 +109,7 @@ class _Attempts:
         if self.tried[self.first.ops]:
             return
         self._announce("Pricing the ops")
-        prices = price_ops(self.trace.baseline, self.trace.result, self._checkpoint)
+        prices = self.trace.pricer.table(self._checkpoint)
         ranked = sorted((row for row in prices if row.rank), key=lambda row: row.rank or 0)
         # An orphan can go back to bf16 when its neighbours change, so it is a last resort.
         facts = (fact for rewrite in self.trace.history.rewrites for fact in rewrite.facts)
@@ -120,14 +123,14 @@ class _Attempts:
         if ops not in self.tried:
             best = f"{self.best.accuracy.overall.sqnr_db:.1f} dB with {len(self.best.ops)}"
             self._announce(f"Trying {_count(len(ops), 'pin')}; the best so far is {best}")
-            began = time.monotonic()
+            began = monotonic()
             if began + self.longest - self.started > self.seconds:
                 raise _OutOfTime
             trace = self.trace.pin(*sorted(ops))
             found = measure_accuracy(
                 trace.baseline, trace.result, self.goal.metric, self._checkpoint
             )
-            self.longest = max(self.longest, time.monotonic() - began)
+            self.longest = max(self.longest, monotonic() - began)
             self.tried[ops] = self.goal.is_met(found)
             self.best = min(self.best, _Attempt(ops, trace, found), key=self._badness)
         return self.tried[ops]
@@ -140,7 +143,7 @@ class _Attempts:
         self._checkpoint()
 
     def _checkpoint(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if now - self.started >= self.seconds:
             raise _OutOfTime
         if now - self.reported > 0.25:
@@ -179,7 +182,7 @@ def _report(
         sentences.append(f"{stopped}, so {'fewer pins may do' if met else 'there may be one'}.")
     sentences += trace.notes
     if ops:
-        sentences.append(PADDLE_AND_PINS)
+        sentences.append(_PADDLE_AND_PINS)
     pins, layers = tuple(map(OpLabel.of, ops)), tuple(op.layer for op in ops)
     before, after = first.accuracy.overall, best.accuracy.overall
     return Repair(met, pins, layers, before, after, best.trace, " ".join(sentences))

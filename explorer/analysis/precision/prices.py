@@ -31,7 +31,7 @@ COLUMNS = (
 
 # Each suspect costs a run of all that follows it.
 _SUSPECTS = 16
-_TIE_DB = 0.1
+_TIE_DB = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,18 +52,31 @@ class Price:
     op_id: int
 
 
-def price_ops(
-    baseline: Baseline, graph: Graph, checkpoint: Callable[[], None] = lambda: None
-) -> Table[Price]:
-    """A row for each compute op of `graph`. `checkpoint` is called often, and may raise."""
+class Pricer:
+    """Prices the compute ops of `graph`, once."""
+
+    def __init__(self, baseline: Baseline, graph: Graph) -> None:
+        self._baseline = baseline
+        self._graph = graph
+        self._rows: list[Price] | None = None
+
+    def table(self, checkpoint: Callable[[], None] = lambda: None) -> Table[Price]:
+        """`checkpoint` is called often while the ops are priced, and may raise."""
+        if self._rows is None:
+            self._rows = _price_ops(self._baseline, self._graph, checkpoint)
+        # Sorting it in place must not disturb the next caller.
+        return Table(self._rows, "prices", COLUMNS)
+
+
+def _price_ops(baseline: Baseline, graph: Graph, checkpoint: Callable[[], None]) -> list[Price]:
     pricing = _Pricing(baseline, graph, checkpoint)
     for index in range(len(baseline.samples.feeds)):
         pricing.add_sample(index)
     estimated = pricing.by_estimate()
     alone = pricing.measure_alone(estimated[:_SUSPECTS])
-    order = _by_harm(alone) + estimated[_SUSPECTS:]
+    order = _by_harm(baseline.graph, alone) + estimated[_SUSPECTS:]
     ranks = {id_: rank for rank, id_ in enumerate(order, 1)}
-    rows = (
+    return [
         Price(
             OpLabel.of(op),
             op.layer,
@@ -76,8 +89,7 @@ def price_ops(
         )
         for op in graph
         if is_compute(op)
-    )
-    return Table(rows, "prices", COLUMNS)
+    ]
 
 
 class _Pricing:
@@ -168,12 +180,18 @@ def _run(op: Op, recording: Recording, frame: Frame) -> dict[int, Term]:
     return scope.defined
 
 
-def _by_harm(alone: dict[int, float]) -> list[int]:
-    """Ops that round the same tensor cost the same. The first of them is the cause."""
+def _by_harm(graph: Graph, alone: dict[int, float]) -> list[int]:
+    """A tensor's maker and its reader both round it, at about one cost. The maker is the cause."""
     left, order = dict(alone), []
+
+    def cause(id_: int, bound: float) -> int:
+        makers = (value.op.id for value in graph.ops_by_id[id_].inputs if value and value.op)
+        tied = next((maker for maker in makers if maker in left and left[maker] <= bound), None)
+        return id_ if tied is None else cause(tied, bound)
+
     while left:
-        lowest = min(left.values())
-        order.append(next(id_ for id_, sqnr in left.items() if sqnr <= lowest + _TIE_DB))
+        worst = min(left, key=left.__getitem__)
+        order.append(cause(worst, left[worst] + _TIE_DB))
         del left[order[-1]]
     return order
 
