@@ -13,6 +13,8 @@ from explorer.ir.op import types_of
 
 # Paddle writes these on the reader of a deleted quantiser. They change no result.
 ADVICE = frozenset({"inputs_index", "inputs_scale"})
+# Kinds of op that only hand other ops their operands.
+PLUMBING = ("parameter", "constant", "full", "full_int_array", "combine")
 
 
 class Matched(NamedTuple):

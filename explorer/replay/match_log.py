@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from explorer.replay.changes import Matched
+from explorer.replay.changes import PLUMBING, Matched
 from explorer.replay.groups import Partition
 
 VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4"}
@@ -25,7 +25,6 @@ _LINE = re.compile(
     r"|^pir-explorer: pass (?P<mark>begins|ends)$",
     re.MULTILINE,
 )
-_CONSTANTS = ("full", "full_int_array", "parameter", "constant")
 
 
 @dataclass
@@ -43,10 +42,10 @@ class LoggedMatch:
             for ops in (self.destroyed, self.created)
         )
         common = Counter(old.values()) & Counter(new.values())
-        kinds = [kind for kind in common if kind not in _CONSTANTS] or list(common)
+        is_alone = len(old) == len(new) == 1
+        kinds = [kind for kind in common if is_alone or kind not in PLUMBING]
         was, now = ([id_ for id_, kind in ops.items() if kind in kinds] for ops in (old, new))
-        is_alone = len(old) == len(new) == 1 or not set(kinds) & set(_CONSTANTS)
-        return {now[0]: was[0]} if len(was) == len(now) == 1 and is_alone else {}
+        return {now[0]: was[0]} if len(was) == len(now) == 1 else {}
 
 
 @dataclass

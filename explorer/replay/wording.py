@@ -8,13 +8,12 @@ from explorer.ir import BOOKKEEPING, Graph, OpState
 from explorer.ir.attrs import format_attr
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
-from explorer.replay.changes import ADVICE
+from explorer.replay.changes import ADVICE, PLUMBING
 from explorer.replay.groups import Group
 from explorer.rewrite import Edit, Effect, Pass
 
 UNNAMED = "unnamed pattern"
 _MOST_LISTED = 4
-_PLUMBING = ("parameter", "constant", "full", "full_int_array", "combine")
 
 
 def pattern_name(group: Group, pass_: Pass) -> str:
@@ -39,7 +38,7 @@ def merge_notes(group: Group) -> list[str]:
 
 def sentence(edit: Edit, after: Graph) -> str:
     effect = edit.effect()
-    clauses = [*_comings_and_goings(effect, after), *_alterations(effect)]
+    clauses = _folding(effect) or [*_comings_and_goings(effect, after), *_alterations(effect)]
     if weights := [name for name, pair in edit.weights.items() if all(w is not None for w in pair)]:
         clauses.append(f"the values of {_listed(weights)} change")
     for id_, (_, scale) in edit.scales.items():
@@ -49,9 +48,32 @@ def sentence(edit: Edit, after: Graph) -> str:
     return "; ".join(clauses or [f"the int8 hints of {_listed(hints) or 'no op'} change"]) + "."
 
 
+def _folding(effect: Effect) -> list[str]:
+    """The commonest fusion: some ops go, and one that stays gains attributes in their place."""
+    if _main(effect.added.values()) or not effect.removed or len(effect.changed) != 1:
+        return []
+    ((old, new),) = effect.changed.values()
+    removed, settings = _main(reversed(effect.removed.values())), _settings(old, new)
+    if not settings or old.name != new.name:
+        return []
+    verb = "is" if len(removed) == 1 else "are"
+    return [f"{_listed(removed)} {verb} folded into {new.label}, which gets {_listed(settings)}"]
+
+
+def _settings(old: OpState, new: OpState) -> list[str]:
+    return [
+        f"{key} = {format_attr(value)}"
+        for key, value in new.attrs.items()
+        if key not in BOOKKEEPING | ADVICE and old.attrs.get(key) != value
+    ]
+
+
 def _comings_and_goings(effect: Effect, after: Graph) -> Iterator[str]:
     removed = _main(reversed(effect.removed.values()))
     added = _main(effect.added.values())
+    if len(added) > _MOST_LISTED:
+        # The last op makes the result, and the others prepare its operands.
+        added = [added[-1], f"{len(added) - 1} ops before it"]
     if removed and added:
         yield f"{_listed(removed)} {'becomes' if len(removed) == 1 else 'become'} {_listed(added)}"
     elif added:
@@ -80,12 +102,7 @@ def _alterations(effect: Effect) -> list[str]:
 def _alteration(old: OpState, new: OpState) -> str | None:
     if old.name != new.name:
         return f"{old.label} becomes {new.name}"
-    settings = [
-        f"{key} = {format_attr(value)}"
-        for key, value in new.attrs.items()
-        if key not in BOOKKEEPING | ADVICE and old.attrs.get(key) != value
-    ]
-    if settings:
+    if settings := _settings(old, new):
         return f"{new.label} gets {_listed(settings)}"
     if types := [str(b.type) for a, b in zip(old.outputs, new.outputs, strict=True) if a != b]:
         return f"{new.label} now gives {_listed(types)}"
@@ -98,7 +115,7 @@ def _alteration(old: OpState, new: OpState) -> str | None:
 def _main(states: Iterable[OpState]) -> list[str]:
     """Constants are named only where there is nothing else."""
     every = list(states)
-    return [state.label for state in [s for s in every if s.kind not in _PLUMBING] or every]
+    return [state.label for state in [s for s in every if s.kind not in PLUMBING] or every]
 
 
 def _listed(items: Iterable[str]) -> str:

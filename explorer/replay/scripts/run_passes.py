@@ -5,6 +5,7 @@ State 0 is the program as loaded. `N.state` is written last, so a crash leaves w
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import json
 import os
@@ -53,7 +54,7 @@ def _is_registered(name: str) -> bool:
 
 
 def _newest_version() -> int:
-    paddle.base.core.serialize_pir_program(paddle.static.Program(), "./empty.json")
+    _save(paddle.static.Program(), "empty.json")
     return int(json.loads(Path("empty.json").read_text())["base_code"]["version"])
 
 
@@ -63,10 +64,23 @@ def _load() -> Any:
     return program
 
 
+def _save(program: Any, name: str) -> None:
+    try:
+        paddle.base.core.serialize_pir_program(program, f"./{name}")
+    except TypeError:
+        # Paddle 3.0 must be told the one version that it knows.
+        paddle.base.core.serialize_pir_program(program, f"./{name}", pir_version=1)
+
+
 def _translate(path: str) -> tuple[Any, dict[str, list[tuple[int, int]]]]:
     """Also gives, for each variable, the op id and the result of each value that it became."""
     with paddle.pir_utils.OldIrGuard():
         legacy = paddle.static.Program.parse_from_string(Path(path).read_bytes())
+    for block in legacy.blocks:
+        for op in block.ops:
+            # An old model lacks attributes that the translation needs. This fills in the defaults.
+            with contextlib.suppress(Exception):
+                op.desc.check_attrs()
     program, values = paddle.pir.translate_to_pir_with_param_map(legacy.desc)
     places = {
         hash(value): (op.id(), index)
@@ -87,7 +101,7 @@ def _walk(block: Any) -> Iterator[Any]:
 
 
 def _write_state(number: int, program: Any, state: dict[str, Any]) -> None:
-    paddle.base.core.serialize_pir_program(program, f"./{number}.json")
+    _save(program, f"{number}.json")
     ops = list(_walk(program.global_block()))
     state["ids"] = [op.id() for op in ops]
     state["unsaved"] = [
