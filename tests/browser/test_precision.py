@@ -1,7 +1,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import explore_example, go_to, open_tab, table_rows, wait_for_step
+from tests.browser.actions import (
+    explore,
+    explore_example,
+    go_to,
+    open_tab,
+    table_rows,
+    wait_for_step,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -23,7 +30,7 @@ def test_the_map_follows_the_step_and_a_click_explains_an_op(notebook):
     panel.get_by_text("go to the last").click()
     conversions = number(notebook, "len(w.trace.conversions)")
     expect(panel.locator(".px-map-totals")).to_contain_text(f"{conversions} conversions")
-    panel.locator(".px-map-run").first.click()
+    panel.locator(".px-map-run").first.click(position={"x": 4, "y": 8})
     first = notebook.evaluate("str(w.trace.placements[0].op)").strip("'")
     expect(panel.locator(".px-inspector-title b")).to_have_text(first)
     expect(panel.locator(".px-history")).to_be_visible()
@@ -36,11 +43,16 @@ def test_the_map_follows_the_step_and_a_click_explains_an_op(notebook):
 
 
 def test_the_flipping_is_one_entry_that_one_key_skips(notebook):
-    root = explore_example(notebook, "attention", "bf16")
+    # The pin leaves a softmax as an orphan, on which the placement never settles.
+    root = explore(notebook, "explorer.example('attention'), 'bf16', pins='cast'")
     expect(root.locator(".px-flips")).to_have_count(1)
     go_to(root, number(notebook, "w.trace.decisions.flip_spans()[0][0]"))
     root.press("s")
     wait_for_step(root, number(notebook, "w.trace.decisions.flip_spans()[0][1]"))
+    panel = open_view(root, "Decisions")
+    panel.get_by_label("Filter").fill("orphan")
+    table_rows(panel).first.click()
+    expect(panel.locator(".px-history").get_by_text("flips")).to_have_count(1)
 
 
 def test_the_dearest_op_is_pinned_by_click_and_the_what_if_is_stepped_through(notebook):

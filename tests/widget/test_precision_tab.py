@@ -107,6 +107,9 @@ def test_a_repairs_pins_give_its_drift_as_a_what_if(widget, trace):
     found = run(widget, "repair", sqnr_db=limit)
     assert found["met"]
     assert found["pins"]
+    outcome, advice = found["summary"]
+    assert "#" not in outcome
+    assert "Paddle" in advice
     applied = run(widget, "pin", pins=[pin["op"] for pin in found["pins"]])
     assert applied["after"]["overall"]["sqnr_db"] == found["after"]["sqnr_db"]
     assert float(found["after"]["sqnr_db"]) >= limit

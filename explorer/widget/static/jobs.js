@@ -26,7 +26,7 @@ export function createRunner(app, { cancellable = true } = {}) {
     const mine = (current = {});
     const [bar, text] = [h("progress", { max: 1 }), h("span.px-quiet")];
     const stop = h("button.px-button.px-needs-kernel", { type: "button", onclick: cancel }, "Cancel");
-    fill(element, bar, text, cancellable && stop);
+    fill(element, bar, cancellable && stop, text);
     try {
       // An answer that was worked out ahead of time is finished from the start.
       let status = await app.request("start_job", { job, ...parameters });

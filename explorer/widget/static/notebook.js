@@ -34,7 +34,7 @@ function linkStep(app, model, signal) {
   signal.addEventListener("abort", () => model.off("change:step", follow));
   app.watch(["step", "wanted"], ({ step, wanted }) => {
     // Steps that are only passed on the way are not reported, so they cannot echo back.
-    if (step !== wanted || step === model.get("step")) return;
+    if (signal.aborted || step !== wanted || step === model.get("step")) return;
     isOwnChange = true;
     model.set("step", step);
     isOwnChange = false;

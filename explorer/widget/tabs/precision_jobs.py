@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from explorer.analysis.precision.accuracy import measure_accuracy
@@ -11,6 +12,10 @@ from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs.precision_map import outline
 
 _KEPT = "pinned"
+
+# A repair's summary lists its first ops, which the tab has a table for.
+_LISTED_OPS = re.compile(r": \S+ #\d+.*?(?=\.(?: [A-Z]|$))")
+_BEFORE_ADVICE = re.compile(r"(?<=\.) (?=For Paddle)")
 
 
 def workload(session: Session, progress: Progress) -> Json:
@@ -86,8 +91,8 @@ def repair(
         "pins": [{"op": op, "layer": layer} for op, layer in pins],
         "before": found.before,
         "after": found.after,
-        "summary": found.summary,
-        "code": f"trace.repair({limit})",
+        "summary": _BEFORE_ADVICE.split(_LISTED_OPS.sub("", found.summary, count=1)),
+        "code": f"trace.repair({limit}, seconds={seconds!r})",
     }
 
 

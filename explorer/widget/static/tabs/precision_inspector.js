@@ -84,12 +84,17 @@ function describeCauses(rows) {
   ];
 }
 
+/** The squash pass renames a conv2d after it has been placed. */
+function typeOf(label) {
+  return label.replace(/ #\d+$/, "").replace(/^fused_conv2d$/, "conv2d");
+}
+
 /** Pins are offered where they would change the result, and where they can be taken back. */
 function pinControls(app, tab, { op, op_id: id, layer }) {
   const result = rowsAt(tab.state.placements, app.overview.steps);
   const movable = result.filter((row) => row.precision === "bfloat16" || row.cause === "pinned");
-  const kind = op.replace(/ #\d+$/, "");
   const { pins } = tab.state.pinned;
+  const kind = typeOf(op);
   const toggle = (label, pin, matches) => {
     const [isPinned, n] = [pins.includes(pin), movable.filter(matches).length];
     if (!n && !isPinned) return null;
@@ -98,8 +103,8 @@ function pinControls(app, tab, { op, op_id: id, layer }) {
     return element;
   };
   const buttons = [
-    toggle("This op", op, (row) => row.op_id === id),
-    toggle(`Every ${kind}`, kind, (row) => row.op.startsWith(`${kind} #`)),
+    toggle("This op", pins.find((pin) => pin.endsWith(`#${id}`)) ?? `${kind} #${id}`, (row) => row.op_id === id),
+    toggle(`Every ${kind}`, kind, (row) => typeOf(row.op) === kind),
     layer && toggle("Its layer", layer, (row) => `${row.layer}/`.startsWith(`${layer}/`)),
   ].filter(Boolean);
   return buttons.length > 0 && h(".px-pin-controls.px-needs-kernel", {}, h(".px-label", {}, "Pin to float32"), h(".px-buttons", {}, buttons));

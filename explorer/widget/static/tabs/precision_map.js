@@ -11,6 +11,7 @@ const ARROWS = { quantize: "▼", dequantize: "▲" };
 export function createMap(app, { title, onPick, height = 104 }) {
   const [totals, drawing, hint] = [h(".px-map-totals"), h(".px-map-drawing"), h(".px-map-hint")];
   let [map, width, picked, highlight] = [null, 0, null, null];
+  let changed = new Set();
 
   function draw() {
     if (!map || !width) return;
@@ -18,7 +19,7 @@ export function createMap(app, { title, onPick, height = 104 }) {
     const [hovered, chosen] = [svg("path.px-map-region"), svg("path.px-map-picked")];
     const point = (event) => {
       const target = targetOf(event, map, grid);
-      hovered.setAttribute("d", target?.region === undefined ? "" : outline(map, grid, target.region));
+      hovered.setAttribute("d", target?.region === undefined ? "" : outline(map, grid, (cell) => cell[2] === target.region));
       fill(hint, target ? describe(target, map) : legend(map));
     };
     const frame = {
@@ -33,9 +34,10 @@ export function createMap(app, { title, onPick, height = 104 }) {
         if (target) onPick(target.op);
       },
     };
+    const rings = svg("path.px-map-picked", { d: outline(map, grid, ([op]) => changed.has(op)) });
     highlight = () => chosen.setAttribute("d", pickedPath(map, grid, picked));
     highlight();
-    fill(drawing, svg("svg", frame, runs(map, grid), arrows(map, grid), hovered, chosen));
+    fill(drawing, svg("svg", frame, runs(map, grid), arrows(map, grid), rings, hovered, chosen));
     fill(hint, legend(map));
   }
   onWidth(app, drawing, (next) => {
@@ -45,9 +47,11 @@ export function createMap(app, { title, onPick, height = 104 }) {
 
   return {
     element: h(".px-map", {}, totals, drawing, hint),
-    show(next) {
-      map = next;
-      fill(totals, title ? h(".px-label", {}, title) : summarise(map));
+    /** The ops whose precision is not as in `other` are outlined. */
+    show(next, other = next) {
+      [map, changed] = [next, differences(next, other)];
+      const note = changed.size > 0 && h("span.px-quiet", {}, `${count(changed.size, "op")} changed, outlined`);
+      fill(totals, title ? [h(".px-label", {}, title), note] : summarise(map));
       draw();
     },
     pick(op) {
@@ -57,7 +61,12 @@ export function createMap(app, { title, onPick, height = 104 }) {
   };
 }
 
-/** The largest cells that fit in `room`. Past some 6,000 ops the ribbon grows instead. */
+function differences(map, other) {
+  const was = new Map(other.cells.map(([op, , region]) => [op, other.regions[region][0]]));
+  return new Set(map.cells.filter(([op, , region]) => was.get(op) !== map.regions[region][0]).map(([op]) => op));
+}
+
+/** The largest cells that fit in `room`. Where even the smallest do not, the ribbon grows. */
 function layOut(cells, width, room) {
   let rows = 1;
   const pitchOf = (n) => Math.max(9, Math.min(30, Math.floor(room / n)));
@@ -125,9 +134,9 @@ function arrows(map, grid) {
   return svg("path.px-map-arrows", { d: map.conversions.map((each) => arrowOf(each, map, grid).d).join("") });
 }
 
-function outline(map, grid, region) {
-  return stretches(map, grid, (cell) => cell[2])
-    .filter(([first]) => map.cells[first][2] === region)
+function outline(map, grid, isWanted) {
+  return stretches(map, grid, isWanted)
+    .filter(([first]) => isWanted(map.cells[first]))
     .map(([first, length]) => boxPath(box(grid, first, length)))
     .join("");
 }

@@ -46,7 +46,7 @@ export function createWhatIf(app, tab) {
     tab.set({ picked });
     tab.open("Decisions");
   };
-  const maps = ["Original", "What if"].map((title) => createMap(app, { title, onPick, height: 88 }));
+  const maps = ["Original", "What if"].map((title) => createMap(app, { title, onPick, height: 112 }));
   const [chips, figures] = [h(".px-pins"), h(".px-figures")];
   const result = h(".px-what-if", {}, figures, h("div", {}, maps.map((map) => map.element)));
   const empty = h(".px-empty", {}, "Pin ops to float32 to see the new conversions and drift beside the old. Name them above, or click one in Decisions or Price.");
@@ -61,7 +61,7 @@ export function createWhatIf(app, tab) {
     swap.classList.toggle("px-primary", !isOnShow);
     fill(figures, comparison(["Original", "What if"], figuresOf(before, after)), h(".px-buttons", {}, swap, h("span.px-quiet", {}, "In Python: ", h("code", {}, "widget.what_if"), ", or")), python(code));
     maps[0].show(before.map);
-    maps[1].show(after.map);
+    maps[1].show(after.map, before.map);
   });
   const form = h(".px-form", {}, field, action("Pin", add), chips);
   return { element: h(".px-precision-page", {}, form, empty, result) };

@@ -8,6 +8,7 @@ import { DRIFT_FIGURES, LAYER_COLUMN, chip, onWidth } from "./precision_parts.js
 
 const DECADES = 6;
 const LABELLED_RANKS = 3;
+const BADGE_PITCH = 16;
 
 const measure = (key, title, width, show) => ({ key, title, width, numeric: true, show: (row) => (row[key] == null ? "" : show(row[key])) });
 const error = (value) => (Number(value) ? Number(value).toExponential(1).replace("Infinity", "∞") : figure(value));
@@ -35,7 +36,8 @@ export function createPrice(app, tab) {
     table.element.hidden = !prices;
     if (!prices) return;
     fill(outputs, describeOutputs(prices.accuracy));
-    if (width) fill(chart, plotErrors(prices.rows, picked, width, pick));
+    if (!prices.rows.some((row) => row.rank)) fill(chart, h(".px-empty", {}, "No op ran in bf16, so none has a price."));
+    else if (width) fill(chart, plotErrors(prices.rows, picked, width, pick));
     table.show({
       rows: prices.rows.toSorted((a, b) => (a.rank ?? Infinity) - (b.rank ?? Infinity) || 0),
       empty: "The result has no op with a price.",
@@ -80,17 +82,18 @@ function plotErrors(rows, picked, width, onPick) {
       svg(`path.${name}`, { d: rows.map((row, i) => (wanted(row) ? stem(row, i) : "")).join(""), "stroke-width": Math.max(thinnest, thickness) });
     const points = rows.flatMap((row, i) => (row.accumulated_error == null ? [] : `${toX(i)},${toY(level(row.accumulated_error))}`));
     const isTop = (row) => row.rank != null && row.rank <= LABELLED_RANKS;
+    const tips = rows.flatMap((row, i) => (isTop(row) ? { row, x: toX(i), y: toY(level(row.own_error ?? 0)) } : []));
     const chosen = rows.findIndex((row) => row.op_id === picked);
     return [
       stems("px-price-stems", () => true),
       stems("px-price-stems.px-marked", isTop, 2),
       svg("polyline.px-plot-line", { points: points.join(" ") }),
       chosen >= 0 && svg("path.px-plot-limit", { d: `M${toX(chosen)} ${toY(bottom)}V${toY(top)}` }),
-      rows.map((row, i) => isTop(row) && rankBadge(row, toX(i), toY(level(row.own_error ?? 0)), onPick)),
+      rankBadges(tips, toY(top), onPick),
     ];
   };
   const x = { from: -0.5, to: rows.length - 0.5, show: (index) => (Number.isInteger(index) ? count(index) : "") };
-  const element = plot({ title: "Error along the model", legend: "▮ own   ━ accumulated   ① rank", x, y, marks, width, height: 126 });
+  const element = plot({ title: "Error along the model, op by op", legend: "▮ own   ━ accumulated   ① rank", x, y, marks, width, height: 126 });
   element.querySelector("svg").addEventListener("click", (event) => {
     const row = rows[toColumn(event.clientX - event.currentTarget.getBoundingClientRect().left)];
     if (row) onPick(row);
@@ -98,16 +101,22 @@ function plotErrors(rows, picked, width, onPick) {
   return element;
 }
 
-function rankBadge(row, x, y, onPick) {
-  const onclick = (event) => {
-    event.stopPropagation();
-    onPick(row);
-  };
-  return svg(
-    "g.px-rank",
-    { onclick },
-    svg("title", {}, row.op),
-    svg("circle", { cx: x, cy: y - 7, r: 7 }),
-    svg("text", { x, y: y - 3.5 }, String(row.rank)),
-  );
+/** Badges stand in a row at the top, pushed apart, each with a line to its bar. */
+function rankBadges(bars, top, onPick) {
+  let x = -Infinity;
+  return bars.map((bar) => {
+    x = Math.max(bar.x, x + BADGE_PITCH);
+    const onclick = (event) => {
+      event.stopPropagation();
+      onPick(bar.row);
+    };
+    return svg(
+      "g.px-rank",
+      { onclick },
+      svg("title", {}, bar.row.op),
+      svg("path", { d: `M${x} ${top}L${bar.x} ${Math.min(bar.y, top + BADGE_PITCH)}V${bar.y}` }),
+      svg("circle", { cx: x, cy: top - 5, r: 7 }),
+      svg("text", { x, y: top - 1.5 }, String(bar.row.rank)),
+    );
+  });
 }

@@ -64,7 +64,7 @@ function describe({ met, pins, before, after, summary, code }, tab) {
   const account = h(
     "div",
     {},
-    h("p", {}, summary),
+    summary.map((text) => h("p", {}, text)),
     pins.length > 0 && [h(".px-label", {}, `${count(pins.length, "op")} to keep in float32`), byLayer(pins)],
   );
   return h(".px-what-if.px-repair", {}, figures, account);
