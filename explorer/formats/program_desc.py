@@ -13,7 +13,8 @@ _MESSAGES: dict[str, list[tuple[int, str, str]]] = {
     "Versions": [(1, "entries", "Version*")],
     "Version": [(1, "op", "string"), (2, "number", "Number")],
     "Number": [(1, "value", "int32")],
-    "Block": [(3, "variables", "Variable*"), (4, "ops", "Op*")],
+    "Block": [(1, "index", "int32"), (2, "parent", "int32"), (3, "variables", "Variable*"),
+              (4, "ops", "Op*")],
     "Variable": [
         (1, "name", "string"),
         (2, "type", "Type"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import traceback
+from collections.abc import Sequence
 
 from explorer.ir import Block, Graph, Op
 from explorer.rewrite.edit import Edit
@@ -10,6 +11,7 @@ from explorer.rewrite.editor import BrokenGraph
 from explorer.rewrite.history import History, PassRun, Refusal, Rewrite
 from explorer.rewrite.match import Match, Refused
 from explorer.rewrite.rule import Pass, Rule
+from explorer.rewrite.switches import Switch, Switchboard
 
 # Rules that keep waking each other never finish a scan. No sound pass comes near this.
 _MAX_REWRITES_PER_OP = 50
@@ -19,11 +21,11 @@ class _Halt(Exception):
     """The pass cannot go on. Its last step says why."""
 
 
-def run_pass(history: History, pass_: Pass) -> PassRun:
+def run_pass(history: History, pass_: Pass, off: Sequence[Switch] = ()) -> PassRun:
     run = PassRun(pass_, len(history.rewrites), len(history.rewrites))
     history.runs.append(run)
     try:
-        _Driver(history, run).rewrite_block(history.result.block)
+        _Driver(history, run, off).rewrite_block(history.result.block)
     except _Halt:
         run.notes.append("The pass stopped early, at its last step.")
     finally:
@@ -49,10 +51,11 @@ def attempt(rule: Rule, match: Match) -> None:
 
 
 class _Driver:
-    def __init__(self, history: History, run: PassRun) -> None:
+    def __init__(self, history: History, run: PassRun, off: Sequence[Switch]) -> None:
         self.graph: Graph = history.result
         self.rewrites = history.rewrites
         self.run = run
+        self.switchboard = Switchboard(history, off) if off else None
         self.scan = 0
         self.limit = len(self.rewrites) + _MAX_REWRITES_PER_OP * (len(self.graph) + 10)
         self._rules_by_op: dict[str, list[Rule]] = {}
@@ -88,6 +91,7 @@ class _Driver:
         for rule in self._rules_by_op[op.name]:
             match = Match(self.graph, op)
             try:
+                self._require_on(rule, match)
                 attempt(rule, match)
             except Refused as refused:
                 self._keep_refusal(rule, match, refused)
@@ -101,6 +105,11 @@ class _Driver:
                 self._keep_rewrite(rule, match)
                 return match.agenda
         return []
+
+    def _require_on(self, rule: Rule, match: Match) -> None:
+        board = self.switchboard
+        if board and (objection := board.objection(self.run.name, rule, match.root.id)):
+            match.refuse(objection)
 
     def _keep_rewrite(self, rule: Rule, match: Match) -> None:
         self.rewrites.append(

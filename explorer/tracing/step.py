@@ -8,17 +8,25 @@ from explorer.analysis.checker import Checker
 from explorer.analysis.verdict import UNCHECKED, WRONG, Verdict
 from explorer.draw import step_svg
 from explorer.draw.embed import as_img
+from explorer.errors import ExplorerError
+from explorer.formats.files import PathLike
 from explorer.ir import Graph
+from explorer.replay.reproduction import Reduction
 from explorer.rewrite import Cursor
+from explorer.tracing.reducing import reduce_step
+from explorer.tracing.repair import Progress
+from explorer.tracing.request import Request
 
 
 class Step:
     """A step of a trace. `index` counts from 0, and `summary` says in a sentence what it does."""
 
-    def __init__(self, index: int, checker: Checker) -> None:
+    def __init__(self, index: int, checker: Checker, request: Request) -> None:
         self.index = index
+        self.history = checker.history
         self.rewrite = checker.history.rewrites[index]
         self._checker = checker
+        self._request = request
 
     @property
     def pass_name(self) -> str:
@@ -35,11 +43,11 @@ class Step:
     @property
     def before(self) -> Graph:
         """The whole graph before the step: a copy, made on each call."""
-        return Cursor(self._checker.history).seek(self.index)
+        return Cursor(self.history).seek(self.index)
 
     @property
     def after(self) -> Graph:
-        return Cursor(self._checker.history).seek(self.index + 1)
+        return Cursor(self.history).seek(self.index + 1)
 
     @property
     def verdict(self) -> Verdict:
@@ -61,12 +69,24 @@ class Step:
         finding = [verdict.reason] if verdict in (WRONG, UNCHECKED) else []
         return [*finding, *self.rewrite.notes, *verdict.notes]
 
+    def reduce(self, folder: PathLike, progress: Progress | None = None) -> Reduction:
+        """Write the smallest program found on which this step is still wrong, and try it.
+
+        `progress(fraction, text)` is told of each attempt, and may raise to cancel.
+        """
+        if self.verdict != WRONG:
+            raise ExplorerError(
+                f"Step {self.index} is {self.verdict}, and only a wrong step can be reduced. "
+                "trace.first_wrong() finds one."
+            )
+        return reduce_step(self._request, self._checker, self.index, folder, progress)
+
     def __repr__(self) -> str:
         return f"<Step {self.index} of {self.pass_name}: {self.summary}>"
 
     def _repr_html_(self) -> str:
         verdict = self.verdict
-        svg = step_svg(Cursor(self._checker.history), self.index, verdict.involved)
+        svg = step_svg(Cursor(self.history), self.index, verdict.involved)
         lines = [verdict.reason, *self.rewrite.notes, *verdict.notes]
         return (
             f'<p class="tex2jax_ignore"><b>Step {self.index} is {verdict}.</b> '

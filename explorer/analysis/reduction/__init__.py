@@ -1,0 +1,1 @@
+"""The search for the smallest program that still has a fault."""

@@ -1,0 +1,81 @@
+"""The script that goes with a reduced program: its text, and what happens when it runs."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Literal, NamedTuple
+
+from explorer.errors import ExplorerError
+from explorer.replay.process import SCRIPTS, PaddleProcess, tidy_error, workspace
+
+_ENDINGS = ("Fault: ", "No fault: ", "Cannot tell: ")
+_MAX_MESSAGE = 300
+
+
+class Script(NamedTuple):
+    """`fault` is a sentence. `tolerance` is a share of an output's largest magnitude.
+
+    "passes" and "legacy" compare runs before and after `passes`, "crash" only applies them, and
+    "explorer" traces them. "predictor" compares the oneDNN predictor, less `passes`, with a plain
+    one.
+    """
+
+    kind: Literal["passes", "legacy", "crash", "predictor", "explorer"]
+    fault: str
+    passes: Sequence[str] = ()
+    tolerance: float = 1e-3
+
+    @property
+    def compares(self) -> bool:
+        return self.kind not in ("crash", "explorer")
+
+    @property
+    def text(self) -> str:
+        # Names reach the script only as string literals, so none can become code.
+        lines = textwrap.wrap(self.fault, 84, drop_whitespace=False, break_on_hyphens=False)
+        body = Template(_template("compare" if self.compares else self.kind)).substitute(
+            fault="(\n" + "".join(f"    {line!a}\n" for line in lines or [""]) + ")",
+            passes="[\n" + "".join(f"    {str(name)!a},\n" for name in self.passes) + "]",
+            tolerance=f"{self.tolerance:.2g}",
+            run=_template(self.kind),
+        )
+        return _template("head") + body
+
+
+class ScriptRun(NamedTuple):
+    """`shows_fault` is None where the script was not run, or could not tell."""
+
+    shows_fault: bool | None
+    sentence: str
+
+
+def is_ours(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_template("head").encode()[:40])
+
+
+def run_script(path: Path, paddle: PaddleProcess) -> ScriptRun:
+    with workspace() as folder:
+        try:
+            outcome = paddle.run(SCRIPTS / "reproduce.py", str(path.resolve()), folder)
+        except ExplorerError:
+            return ScriptRun(None, "The script was not run, because Paddle is not installed.")
+        output = folder / "printed.txt"
+        printed = output.read_text("utf-8", errors="replace") if output.exists() else ""
+    if outcome.ok:
+        shows = {0: False, 1: True}.get(outcome.result)
+        words = next((w for end in _ENDINGS for w in printed.split(f"\n{end}", 1)[1:]), "")
+    else:
+        # A death counts only once the passes have begun.
+        shows = (outcome.ending != "error" and "\nOptimising" in printed) or None
+        words = outcome.message
+    said = {True: "shows the fault", False: "shows no fault", None: "cannot tell"}[shows]
+    words = textwrap.shorten(tidy_error(words), _MAX_MESSAGE, placeholder=" …")
+    return ScriptRun(shows, f"Run in Paddle {paddle.version}, the script {said}: {words}")
+
+
+def _template(name: str) -> str:
+    return (files(__package__) / "templates" / f"{name}.txt").read_text(encoding="utf-8")
