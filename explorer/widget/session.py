@@ -18,17 +18,32 @@ Json: TypeAlias = dict[str, Any]
 # A presenter takes the session, then a request's parameters by name.
 Presenter: TypeAlias = Callable[..., Json]
 
+# A request's kind, and its parameters exactly as the script sends them.
+Request: TypeAlias = tuple[str, Json]
+
 
 class Tab(NamedTuple):
     """A tab's title, and the presenters of the requests that its script makes.
 
     `jobs` run in the background. They take a `Progress` after the session, and must leave the
     session's cursor alone.
+
+    `offline` yields the requests whose answers `trace.to_html` embeds, once the trace is checked:
+
+    - A job is `("start_job", {"job": name, ...})`. An answer with a `done` below 1 is asked for
+      again until it is 1.
+    - A request for a `position` that is not embedded gets the answer of the last one before it
+      that is, with the same other parameters, and that position as its `storedAt`. So yield the
+      positions where the answer changes, or a few, and have the script say which it shows.
+    - Any other request is rejected with an error whose `needsKernel` is true. `app.fail` and
+      `createRunner` show that calmly. `app.offline` is true in the file.
+    - Answers hold no weights, feeds or paths. Equal answers are stored once.
     """
 
     title: str
     presenters: Mapping[str, Presenter]
     jobs: Mapping[str, Presenter] = {}
+    offline: Callable[[Session], Iterable[Request]] = lambda session: ()
 
 
 class Event(NamedTuple):
