@@ -31,7 +31,11 @@ def _as_declared(fetch: Op, output: Array) -> Array:
 
 
 def run(graph: Graph, feeds: FeedSource | None = None) -> Outputs:
-    """Run `graph` on a dict of arrays or an `.npz` file, or else on seeded random inputs."""
+    """Run `graph` on a dict of arrays or an `.npz` file, or else on seeded random inputs.
+
+    An example runs on its own samples in place of seeded ones.
+    """
+    feeds = graph.sample_feeds if feeds is None else feeds
     inputs = seeded_feeds(graph) if feeds is None else read_feeds(graph, feeds)
     outputs = Outputs(map(_as_declared, graph.fetches, Interpreter(graph, inputs).run()))
     outputs.feeds, outputs.seeded = inputs, feeds is None

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Progress: TypeAlias = Callable[[float, str], object]
 
+_NAMED = 5
 _PADDLE_AND_PINS = (
     "For Paddle 3.3.1's predictor this is only advice, as it cannot be told to honour pins. "
     "Paddle does honour them if you run its passes yourself, and set use_quantizer on these ops "
@@ -45,7 +46,20 @@ class Repair:
     before: Drift
     after: Drift
     trace: Trace
-    summary: str
+    outcome: str
+
+    @property
+    def advice(self) -> str:
+        """What Paddle makes of pins, if there are any."""
+        return _PADDLE_AND_PINS if self.pins else ""
+
+    @property
+    def summary(self) -> str:
+        pins = zip(self.pins, self.layers, strict=True)
+        names = [f"{op} in {layer}" if layer else op for op, layer in pins]
+        more = f", and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        listed = f"The pins: {', '.join(names[:_NAMED])}{more}." if names else ""
+        return " ".join(filter(None, [self.outcome, listed, self.advice]))
 
     def __repr__(self) -> str:
         change = f"SQNR {self.before.sqnr_db:.0f} → {self.after.sqnr_db:.0f} dB"
@@ -174,29 +188,25 @@ def _report(
     graph = trace.baseline.graph
     ops = [trace.result.ops_by_id.get(op.id, op) for op in graph if op.id in best.ops]
     met = goal.is_met(best.accuracy)
-    names = [f"{op.label} in {op.layer}" if op.layer else op.label for op in ops]
-    sentences = [_outcome(goal, met, names)]
+    sentences = [_outcome(goal, met, len(ops))]
     if ops:
         sentences.append(_effect(first, best))
     if stopped:
         sentences.append(f"{stopped}, so {'fewer pins may do' if met else 'there may be one'}.")
     sentences += trace.notes
-    if ops:
-        sentences.append(_PADDLE_AND_PINS)
     pins, layers = tuple(map(OpLabel.of, ops)), tuple(op.layer for op in ops)
     before, after = first.accuracy.overall, best.accuracy.overall
     return Repair(met, pins, layers, before, after, best.trace, " ".join(sentences))
 
 
-def _outcome(goal: Goal, met: bool, names: list[str]) -> str:
-    listed = ", ".join(names[:5]) + (f", and {len(names) - 5} more" if len(names) > 5 else "")
-    ops = _count(len(names), "op")
-    if met and not names:
+def _outcome(goal: Goal, met: bool, pins: int) -> str:
+    ops = _count(pins, "op")
+    if met and not pins:
         return f"The outputs already have {goal}: there is nothing to pin."
     if met:
-        return f"Keeping {ops} in float32 gives {goal}: {listed}."
+        return f"Keeping {ops} in float32 gives {goal}."
     failure = f"No set of pins was found that gives {goal}."
-    return f"{failure} The best keeps {ops} in float32: {listed}." if names else failure
+    return f"{failure} The best keeps {ops} in float32." if pins else failure
 
 
 def _effect(first: _Attempt, best: _Attempt) -> str:

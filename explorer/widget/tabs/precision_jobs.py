@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from explorer.analysis.precision.accuracy import measure_accuracy
@@ -12,10 +11,6 @@ from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs.precision_map import outline
 
 _KEPT = "pinned"
-
-# A repair's summary lists its first ops, which the tab has a table for.
-_LISTED_OPS = re.compile(r": \S+ #\d+.*?(?=\.(?: [A-Z]|$))")
-_BEFORE_ADVICE = re.compile(r"(?<=\.) (?=For Paddle)")
 
 
 def workload(session: Session, progress: Progress) -> Json:
@@ -91,7 +86,7 @@ def repair(
         "pins": [{"op": op, "layer": layer} for op, layer in pins],
         "before": found.before,
         "after": found.after,
-        "summary": _BEFORE_ADVICE.split(_LISTED_OPS.sub("", found.summary, count=1)),
+        "summary": [text for text in (found.outcome, found.advice) if text],
         "code": f"trace.repair({limit}, seconds={seconds!r})",
     }
 
