@@ -14,6 +14,8 @@ def keeps_the_outputs(run: PassRun, samples: Samples) -> bool:
     """Whether the model gives the same telling outputs before and after the pass, unrounded."""
     cursor = Cursor(samples.history)
     for feeds in samples.feeds:
+        if not all(cursor.seek(at).inputs.keys() <= feeds.keys() for at in (run.start, run.stop)):
+            return False
         before, after = (
             SeededInterpreter(cursor.seek(position), feeds, UNROUNDED).run()
             for position in (run.start, run.stop)
