@@ -27,8 +27,10 @@ from explorer.analysis.verdict import VERDICTS, WRONG
 from explorer.ir import Graph
 from explorer.ir.op import OpLabel
 from explorer.replay.backend import Failure, Replay
+from explorer.replay.predictor import Avoidance, PredictorReport
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.switches import Switch
+from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.repair import Progress, Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
@@ -221,6 +223,16 @@ class Trace:
         twin = Trace(history, self.samples.shared_with(history), request)
         twin.baseline = self.baseline
         return twin
+
+    def run_predictor(self) -> PredictorReport:
+        """Run Paddle's real predictor on the samples. If it fails, find the op and a way round."""
+        with inquiry_into(self) as inquiry:
+            return inquiry.report()
+
+    def avoid(self, pass_name: str | None = None) -> Avoidance:
+        """Try the predictor without a pass: by default, one whose deletion avoids the fault."""
+        with inquiry_into(self) as inquiry:
+            return inquiry.avoid(pass_name)
 
     def statistics(self, position: int, value_id: int) -> Statistics | None:
         """A summary of what a value holds on the feeds, or None if it is never computed."""
