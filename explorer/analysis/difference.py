@@ -97,6 +97,8 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
         mismatch = f"{other.dtype} in place of {reference.dtype}"
     if np.array_equal(reference, other):
         return Difference(mismatch=mismatch)
+    if reference.dtype == other.dtype == np.float32 and (quick := _in_float32(reference, other)):
+        return quick
     integral = reference.dtype.kind in "biu" and other.dtype.kind in "biu"
     wide = np.result_type(np.float64, *(a.dtype for a in (reference, other) if a.dtype.kind == "c"))
     a, b = reference.astype(wide).ravel(), other.astype(wide).ravel()
@@ -114,6 +116,18 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
         size = np.abs(a)
         signal, noise = float(size @ size), float(gap @ gap)
     return Difference(largest, float(size.max()), signal, noise, integral, mismatch)
+
+
+def _in_float32(reference: Array, other: Array) -> Difference | None:
+    """Twice as quick, but None where the sums of squares leave the range of float32."""
+    with np.errstate(all="ignore"):
+        flat = reference.ravel()
+        gap = flat - other.ravel()
+        signal, noise = float(flat @ flat), float(gap @ gap)
+    if not (1e-20 < signal < math.inf and 1e-20 < noise < math.inf):
+        return None
+    largest, peak = (float(max(array.max(), -array.min())) for array in (gap, flat))
+    return Difference(largest, peak, signal, noise)
 
 
 def _same_dtype(first: Array, second: Array) -> bool:

@@ -27,6 +27,9 @@ class Judge:
         self.sides = sides
         self.effect = rewrite.edit.effect()
         self.region = find_region(rewrite, sides)
+        self._is_flat_graph = len(sides(True).blocks_by_id) == 1 and not any(
+            state.blocks for state in self.effect.removed.values()
+        )
 
     def verdict(self, recordings: Sequence[Recording]) -> Verdict:
         if problem := self.rewrite.failure or self._breakage():
@@ -113,6 +116,9 @@ class Judge:
 
     def _views(self, region: Region) -> Iterator[tuple[int, list[Watch]]]:
         """The innermost blocks of the region, each with the watches that can be seen from it."""
+        if self._is_flat_graph:
+            yield 0, list(region.watches)
+            return
         lineages: set[tuple[int, ...]] = set()
         homes: dict[Watch, set[int]] = {watch: set() for watch in region.watches}
         for after in (False, True):

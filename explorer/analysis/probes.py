@@ -30,9 +30,9 @@ def _probe(terms: Terms, term: Term, round_: int, index: int) -> Term:
     def scramble(array: Array) -> Array:
         # Every other round takes the size of the real values, whatever that is.
         peak = float(np.abs(array[np.isfinite(array)]).max(initial=0)) if round_ % 2 else 0
-        values = np.random.default_rng((round_, index)).normal(0, peak or _SPREAD, array.shape)
+        values = np.random.default_rng((round_, index)).standard_normal(array.shape, np.float32)
         with np.errstate(over="ignore"):
-            return np.asarray(values, array.dtype)
+            return np.asarray(values * (peak or _SPREAD), array.dtype)
 
     probe = terms.derive(("probe", round_, index), [term], lambda a: map_floats(a[0], scramble))
     return rounded(terms, probe) if term.rounded else probe

@@ -162,6 +162,8 @@ class _Side:
 
     def _follow_buffer(self, buffer: Value, members: list[Op]) -> list[Use]:
         """If anything overwrites `buffer`, that runs too, and all its readers are watched."""
+        if not any(user.overwritten for user in buffer.users):
+            return []
         uses, pending, writers = [], [buffer], []
         while pending:
             value = pending.pop()

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.analysis.frames import Frame, SamplingInterpreter
 from explorer.analysis.terms import ABSENT, CannotCompute, Term, Terms
 from explorer.executor.bf16 import round_to_bf16
-from explorer.executor.call import Call, Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.call import Call, Data, ExecutionError, map_floats, rounds_operand
 from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.seeded import seeded_data, seeded_results, seeded_type
@@ -107,7 +107,7 @@ class Scope:
     def _apply(self, op: Op, args: list[Term], owner: Op) -> list[Term]:
         """`owner` is the op in the graph: `op` itself, or the legacy op that it is a part of."""
         try:
-            call: Call | Exception = prepare(op, self.arithmetic)
+            call: Call | Exception = self.terms.call(op, self.arithmetic)
         except (Unsupported, ExecutionError) as error:
             call = error.with_traceback(None)
         return [self._result(op, index, call, args, owner) for index in range(len(op.outputs))]

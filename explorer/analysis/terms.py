@@ -10,9 +10,12 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from weakref import WeakValueDictionary
 
-from explorer.executor.call import Data
+from explorer.executor.call import Call, Data, prepare
+from explorer.executor.registry import Arithmetic
+from explorer.ir import Attrs, Op
 
 DEFAULT_BUDGET = 512 * 2**20
+_REMEMBERED_CALLS = 10_000
 
 Recipe = Callable[[list[Data]], Data]
 
@@ -66,7 +69,18 @@ class Terms:
         self.budget = budget
         self.held_bytes = 0
         self._terms: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
+        self._calls: dict[Hashable, tuple[Call, Attrs]] = {}
         self._held: OrderedDict[Term, Data] = OrderedDict()
+
+    def call(self, op: Op, arithmetic: Arithmetic) -> Call:
+        """`prepare(op)`, remembered: every step meets the same few ops again and again."""
+        # Attributes are replaced and never changed. Keeping them keeps their id from being reused.
+        key = op.name, id(op.attrs), arithmetic.rounding, arithmetic.wide
+        if key not in self._calls:
+            if len(self._calls) > _REMEMBERED_CALLS:
+                self._calls.clear()
+            self._calls[key] = prepare(op, arithmetic), op.attrs
+        return self._calls[key][0]
 
     def constant(self, data: Data) -> Term:
         """The one term for an array that never changes, such as a weight."""

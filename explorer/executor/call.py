@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from keyword import iskeyword
 from typing import Any, TypeAlias, cast
 
@@ -59,7 +60,7 @@ class ExecutionError(ExplorerError):
     """A kernel could not work on its operands, as when shapes disagree."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     """An op made ready to run. Calls with one `signature` compute the same function."""
 
@@ -68,7 +69,7 @@ class Call:
     arithmetic: Arithmetic
     rounds_output: bool
 
-    @property
+    @cached_property
     def signature(self) -> Hashable:
         return self.kernel.function, repr(sorted(self.attrs.items())), self.arithmetic.wide
 
