@@ -24,13 +24,20 @@ from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
 from explorer.analysis.verdict import VERDICTS, WRONG
-from explorer.ir import Graph
+from explorer.errors import ExplorerError
+from explorer.formats.files import PathLike
+from explorer.analysis.why_not.report import Refusals
+from explorer.analysis.why_not.rows import Attempt
+from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
 from explorer.replay.backend import Failure, Replay
 from explorer.replay.predictor import Avoidance, PredictorReport
+from explorer.replay.reproduction import Reduction
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.switches import Switch
 from explorer.tracing.predicting import inquiry_into
+from explorer.tracing.reducing_crashes import reduce_crash
+from explorer.tracing import by_hand
 from explorer.tracing.repair import Progress, Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
@@ -115,6 +122,37 @@ class Trace:
 
     def first_wrong(self) -> Step | None:
         return next((step for step in self.steps if step.verdict == WRONG), None)
+
+    def reduce(self, folder: PathLike, progress: Progress | None = None) -> Reduction:
+        """Reduce Paddle's `failure` if there is one, or else the first wrong step."""
+        if self.failure:
+            return reduce_crash(self.request, self.samples, self.failure, folder, progress)
+        if step := self.first_wrong():
+            return step.reduce(folder, progress)
+        raise ExplorerError("No step is wrong and no pass failed, so there is nothing to reduce.")
+
+    def why_not(self, op: Op | int | str) -> Table[Attempt]:
+        """What each rule made of an op, given by id or label, or of every op of a type."""
+        return self.refusals.why_not(op)
+
+    def near_misses(self, pass_name: str | None = None) -> Table[Attempt]:
+        """The ops that a pass, or any pass, looked at and left alone, the closest first."""
+        return self.refusals.near_misses(pass_name)
+
+    @cached_property
+    def refusals(self) -> Refusals:
+        return Refusals(self.history)
+
+    def matches(self, position: int | None = None) -> Table[by_hand.Available]:
+        """The matches that any rule has after `position` steps. Each has `apply()`.
+
+        The default is the first graph or, in a trace that `apply()` gave, the last.
+        """
+        return by_hand.list_matches(self, position)
+
+    def finish(self) -> Trace:
+        """After matches applied by hand: a trace in which the passes go on to their end."""
+        return by_hand.finish(self)
 
     def without(self, *what: Switchable) -> Trace:
         """A new trace with these passes, patterns or steps off. A step means that one match."""

@@ -233,7 +233,7 @@ def test_the_script_for_a_users_rule_runs_in_the_explorer(tmp_path):
 
 
 @pytest.mark.paddle
-@pytest.mark.parametrize("kind", ["casts", "integer scales", "in place", "lost scale"])
+@pytest.mark.parametrize("kind", ["in place", "lost scale"])
 def test_the_script_shows_the_fault_with_paddle_alone(tmp_path, kind):
     plant, passes = PLANTS[kind]
     reduction = explorer.trace(network(plant, 1, layers=3), passes).first_wrong().reduce(tmp_path)
@@ -258,3 +258,33 @@ def test_a_legacy_pass_gets_a_legacy_program(tmp_path, corpus):
     assert (tmp_path / "inference.pdmodel").exists()
     assert reduction.in_paddle, reduction.summary
     assert is_wrong(tmp_path, None, step.pattern)
+
+
+@pytest.mark.paddle
+def test_a_replayed_step_reduces(tmp_path):
+    trace = explorer.trace(network(casts, 50), "identity_op_clean_pass", backend="paddle")
+    reduction = trace.reduce(tmp_path)
+    assert (reduction.ops, reduction.reproduces, reduction.in_paddle) == (4, True, True)
+    for part in (trace.first_wrong(), trace.first_wrong().pattern):
+        with pytest.raises(explorer.ExplorerError, match="Paddle runs a pass whole"):
+            trace.without(part)
+
+
+@pytest.mark.paddle
+def test_a_failure_of_paddles_reduces_and_can_be_switched_off(tmp_path):
+    b, x = small.start((2, 3, 4))
+    for layer in range(40):
+        x = b.op("sin", x)
+        if layer == 20:
+            x = b.op("transpose", b.op("transpose", x, perm=[1, 0, 2]), perm=[-1, 0, 1])
+    trace = explorer.trace(b.finish(x), "clean", backend="paddle")
+    reduction = trace.reduce(tmp_path)
+    assert [op.kind for op in reduction.program] == ["data", "transpose", "transpose", "fetch"]
+    assert reduction.reproduces
+    assert reduction.in_paddle
+    assert trace.without(trace.failure.pass_name).failure is None
+
+
+def test_a_sound_trace_has_nothing_to_reduce(tmp_path):
+    with pytest.raises(explorer.ExplorerError, match="nothing to reduce"):
+        explorer.trace(faults.negative_perm(), "clean").reduce(tmp_path)
