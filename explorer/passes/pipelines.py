@@ -15,6 +15,10 @@ from explorer.passes import (
     bf16_special_ops,
     bf16_squash,
     bf16_type_placement,
+    common_subexpression_elimination,
+    constant_folding,
+    conv2d_bn_fuse,
+    dead_code_elimination,
     delete_quant_dequant_linear,
     delete_weight_dequant_linear,
     identity_op_clean,
@@ -45,7 +49,13 @@ PIPELINES = {
     ],
 }
 DEFAULT_PASSES = {pass_.name: pass_ for pipeline in PIPELINES.values() for pass_ in pipeline}
-OTHER_PASSES = [trt_delete_weight_dequant_linear.PASS]
+OTHER_PASSES = [
+    conv2d_bn_fuse.PASS,
+    constant_folding.PASS,
+    common_subexpression_elimination.PASS,
+    dead_code_elimination.PASS,
+    trt_delete_weight_dequant_linear.PASS,
+]
 PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in OTHER_PASSES}
 
 _LEGACY_CLEAN = [legacy_fuse.MATMUL, legacy_fuse.MATMUL_V2]
