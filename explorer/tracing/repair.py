@@ -78,7 +78,7 @@ class Repair:
 
 def find_repair(trace: Trace, goal: Goal, seconds: float, progress: Progress | None) -> Repair:
     require_number("seconds", seconds, 0)
-    with _reporter(progress) as report:
+    with reporter(progress) as report:
         attempts = _Attempts(trace, goal, seconds, report)
         stopped = None
         try:
@@ -166,7 +166,7 @@ class _Attempts:
 
 
 @contextmanager
-def _reporter(progress: Progress | None) -> Iterator[Progress]:
+def reporter(progress: Progress | None) -> Iterator[Progress]:
     if progress is not None:
         if not callable(progress):
             raise ExplorerError("progress must be a function of a fraction and a text.")

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 from html import escape
+from pathlib import Path
 
 from explorer.analysis.checker import Checker
 from explorer.analysis.drift import Drift
@@ -24,10 +25,10 @@ from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
 from explorer.analysis.verdict import VERDICTS, WRONG
-from explorer.errors import ExplorerError
-from explorer.formats.files import PathLike
 from explorer.analysis.why_not.report import Refusals
 from explorer.analysis.why_not.rows import Attempt
+from explorer.errors import ExplorerError
+from explorer.formats.files import PathLike
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
 from explorer.replay.backend import Failure, Replay
@@ -35,9 +36,9 @@ from explorer.replay.predictor import Avoidance, PredictorReport
 from explorer.replay.reproduction import Reduction
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.switches import Switch
+from explorer.tracing import by_hand
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.reducing_crashes import reduce_crash
-from explorer.tracing import by_hand
 from explorer.tracing.repair import Progress, Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
@@ -271,6 +272,16 @@ class Trace:
         """Try the predictor without a pass: by default, one whose deletion avoids the fault."""
         with inquiry_into(self) as inquiry:
             return inquiry.avoid(pass_name)
+
+    def to_html(self, path: PathLike, progress: Progress | None = None) -> Path:
+        """Check every step, and write one file that shows the trace with no kernel or network.
+
+        `progress(fraction, text)` replaces the progress bar, and may raise to cancel.
+        """
+        # The widget is built on traces, so it is imported late.
+        from explorer.widget.export import write_html
+
+        return write_html(self, path, progress)
 
     def statistics(self, position: int, value_id: int) -> Statistics | None:
         """A summary of what a value holds on the feeds, or None if it is never computed."""

@@ -63,6 +63,8 @@ class Session:
         self.change = change
         self.jobs: Jobs = original.jobs if original else Jobs()
         self.what_if: Session | None = None
+        # Whether the answers go into an export, which may be handed to anyone.
+        self.is_shared = False
         # What tabs keep between requests, each under its own name.
         self.kept: dict[str, Json] = {}
 

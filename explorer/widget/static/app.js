@@ -13,7 +13,7 @@ import { createTabs } from "./tabs.js";
 import { createWhatIfBar } from "./what_if.js";
 
 /** `memory` is an object for what the parts keep when another trace goes on show. */
-export async function mount(host, { request, tabs, signal, step = 0, memory = {} }) {
+export async function mount(host, { request, tabs, signal, step = 0, memory = {}, offline = false }) {
   // Without this attribute JupyterLab takes the arrow keys, and MathJax would read "$" in names.
   const root = h(".px.tex2jax_ignore.mathjax_ignore", {
     tabindex: 0,
@@ -27,7 +27,7 @@ export async function mount(host, { request, tabs, signal, step = 0, memory = {}
     root.append(h(".px-error", { role: "alert" }, error.message));
     return null;
   }
-  const app = createApp({ request, signal, overview, step, memory });
+  const app = createApp({ request, signal, overview, step, memory, offline });
   const moves = createMoves(app);
   const stage = h(".px-stage", {}, createPanes(app), createDetails(app));
   const main = h(".px-main", {}, createControls(app, moves), createSentence(app), stage);
@@ -43,7 +43,7 @@ export async function mount(host, { request, tabs, signal, step = 0, memory = {}
   return app;
 }
 
-function createApp({ request, signal, overview, step, memory }) {
+function createApp({ request, signal, overview, step, memory, offline }) {
   const store = createStore({
     wanted: step, // the step asked for
     step: null, // the step on show, which follows once its picture is here
@@ -66,9 +66,10 @@ function createApp({ request, signal, overview, step, memory }) {
     signal,
     overview,
     memory,
+    offline, // true in an exported page
     go,
     select: (op, side = "after") => store.set({ selected: op == null ? null : { op, side } }),
-    fail: (error) => store.set({ error: error.message }),
+    fail: (error) => store.set({ error }),
     /** The number of steps done once the step on show is. */
     position: () => Math.min(store.state.step + 1, overview.steps),
     passAt: (index) => overview.passes.find((pass) => pass.start <= index && index < pass.stop),
@@ -80,7 +81,10 @@ function createErrorBar(app) {
   const dismiss = button("✕", "Dismiss", () => app.set({ error: null }));
   app.watch(["error"], ({ error }) => {
     bar.hidden = !error;
-    fill(bar, h("span", {}, error), dismiss);
+    bar.className = error?.needsKernel ? "px-notice" : "px-error";
+    bar.setAttribute("role", error?.needsKernel ? "status" : "alert");
+    fill(bar, h("span", {}, error?.message), dismiss);
   });
+  app.watch(["wanted", "tab"], ({ error }) => error?.needsKernel && app.set({ error: null }));
   return bar;
 }

@@ -16,15 +16,23 @@ export function createDetails(app) {
     if (selected) {
       const position = selected.side === "before" ? step : app.position();
       const op = await app.request("op", { op: selected.op, position });
-      const slots = op.outputs.slice(0, MEASURED_RESULTS).map(() => h(".px-statistics", {}, "…"));
+      if ("storedAt" in op) op.position = withinLife(op.events, position);
+      const slots = op.outputs.slice(0, MEASURED_RESULTS).map(() => h(".px-statistics.px-needs-kernel", {}, "…"));
       fill(panel, describe(app, op, slots));
       panel.dataset.op = selected.op;
-      timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
+      if (!app.offline) timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
     }
     panel.hidden = !app.state.selected;
   }, app.fail);
   app.watch(["selected", "step"], refresh);
   return panel;
+}
+
+/** An export holds an op once for all the positions at which it is the same. */
+function withinLife(events, position) {
+  const last = events.at(-1);
+  const born = events[0]?.what === "made" ? events[0].step + 1 : 0;
+  return Math.min(Math.max(position, born), last?.what === "removed" ? last.step : Infinity);
 }
 
 function describe(app, op, slots) {
@@ -42,6 +50,7 @@ function describe(app, op, slots) {
     section("Operands", op.inputs.length && facts(op.inputs.map(operand))),
     section("Steps", op.events.map((event) => eventLine(app, event))),
     section("Attributes", op.attrs.length && facts(op.attrs)),
+    app.offline && section("Statistics", h(".px-quiet", {}, "They need the live widget. This file holds no tensors.")),
   ];
 }
 

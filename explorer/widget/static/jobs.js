@@ -49,7 +49,8 @@ export function createRunner(app, { cancellable = true } = {}) {
     } catch (error) {
       if (current !== mine) return null;
       current = null;
-      fill(element, h("span.px-job-failure", { role: "alert" }, `✕ ${error.message}`));
+      if (error.needsKernel) fill(element, h("span.px-quiet", {}, error.message));
+      else fill(element, h("span.px-job-failure", { role: "alert" }, `✕ ${error.message}`));
       return null;
     }
   }

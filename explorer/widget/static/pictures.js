@@ -37,7 +37,7 @@ export function followPictures(app) {
 
 function parametersOf(app, step, expanded) {
   const involved = app.state.verdicts[step]?.involved;
-  return { step, ...(involved && { involved }), ...(expanded.length && { expanded }) };
+  return { step, ...(involved && { involved }), ...(expanded.length && !app.offline && { expanded }) };
 }
 
 function createCache(app) {

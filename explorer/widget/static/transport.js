@@ -1,5 +1,8 @@
 // All data arrive through `request(kind, parameters)`, which gives a promise of plain JSON.
 
+const NEEDS_KERNEL = "That is not in this file. It needs the live widget: explorer.explore() in Jupyter.";
+const KEPT_CHUNKS = 32;
+
 export function requestKey(kind, parameters = {}) {
   return `${kind} ${JSON.stringify(parameters, Object.keys(parameters).sort())}`;
 }
@@ -15,6 +18,33 @@ export function withAnswers(answers, fallback) {
   return async (kind, parameters = {}) => {
     const reply = known.get(requestKey(kind, parameters));
     return reply ? unwrap(reply) : fallback(kind, parameters);
+  };
+}
+
+/**
+ * Answers from an export. `index` has [kind, parameters, chunk, place], and `load(chunk)` gives a
+ * chunk's replies. `Tab` in session.py says what happens to a request that is not listed.
+ */
+export function storedTransport(index, load) {
+  const dated = new Map();
+  for (const [kind, { position, ...others }, chunk, place] of index) {
+    const key = requestKey(kind, others);
+    if (!dated.has(key)) dated.set(key, []);
+    dated.get(key).push({ position, chunk, place });
+  }
+  const chunks = new Map();
+  return async (kind, { position, ...others } = {}) => {
+    const fitting = dated.get(requestKey(kind, others))?.filter((each) => each.position === position || each.position < position);
+    if (!fitting?.length) throw Object.assign(new Error(NEEDS_KERNEL), { needsKernel: true });
+    const found = fitting.reduce((latest, each) => (each.position > latest.position ? each : latest));
+    // A map keeps its order, so putting a chunk back makes the first one the least recently used.
+    const replies = chunks.get(found.chunk) ?? load(found.chunk);
+    chunks.delete(found.chunk);
+    chunks.set(found.chunk, replies);
+    if (chunks.size > KEPT_CHUNKS) chunks.delete(chunks.keys().next().value);
+    // Equal answers are stored once, and a script may change what it is given.
+    const result = structuredClone(unwrap((await replies)[found.place]));
+    return found.position === position ? result : { ...result, storedAt: found.position };
   };
 }
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from explorer.ir import Graph, Op
 from explorer.ir.printing import INDENT, format_op
 from explorer.rewrite import Rewrite
-from explorer.widget.session import Json, Session, Tab
+from explorer.widget.session import Json, Request, Session, Tab
 
 MAX_LINES = 1000
 
@@ -110,4 +110,8 @@ def _diff(before: list[_Line], after: list[_Line]) -> Iterator[_DiffLine]:
     yield from removals()
 
 
-TAB = Tab("IR text", {"ir_text": ir_text})
+def _offline(session: Session) -> Iterator[Request]:
+    return (("ir_text", {"step": step}) for step in range(len(session.trace.steps) or 1))
+
+
+TAB = Tab("IR text", {"ir_text": ir_text}, offline=_offline)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from explorer.analysis.precision.decisions import Placement, is_compute
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.facts import Decision
-from explorer.widget.session import Json, Session, Tab
+from explorer.widget.session import Json, Request, Session, Tab
 from explorer.widget.tabs import precision_jobs
 from explorer.widget.tabs.precision_map import outline
+
+# A map costs as much as the whole graph, so an export holds only as many as make this many ops.
+_OFFLINE_MAP_OPS = 60_000
 
 
 def placements(session: Session) -> Json:
@@ -71,6 +75,18 @@ def precision_history(session: Session, op: int) -> Json:
     return {"entries": [entry._asdict() for entry in session.trace.decisions.history(op)]}
 
 
+def _offline(session: Session) -> Iterator[Request]:
+    yield "placements", {}
+    yield from (("start_job", {"job": job}) for job in ("workload", "prices"))
+    for op in dict.fromkeys(row["op_id"] for row in placements(session)["rows"]):
+        yield "precision_history", {"op": op}
+    history = session.trace.history
+    stride = 1 + len(history.rewrites) * len(history.result) // _OFFLINE_MAP_OPS
+    positions = {*range(0, len(history.rewrites) + 1, stride), *(run.stop for run in history.runs)}
+    for position in sorted(positions):
+        yield from ((kind, {"position": position}) for kind in ("precision_map", "conversions"))
+
+
 TAB = Tab(
     "Precision",
     {
@@ -81,4 +97,5 @@ TAB = Tab(
         "pinned": precision_jobs.pinned,
     },
     precision_jobs.JOBS,
+    _offline,
 )

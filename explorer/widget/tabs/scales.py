@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import time
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from explorer.analysis.scales import ScaleRow
+from explorer.analysis.scales.figures import Figures
 from explorer.analysis.scales.ledger import Entry
-from explorer.analysis.scales.rows import make_row
+from explorer.analysis.scales.rows import WASTES, make_row
 from explorer.errors import ExplorerError
 from explorer.ir import Array
-from explorer.widget.session import Json, Session, Tab
+from explorer.widget.session import Json, Request, Session, Tab
 
 # The kernel answers nothing else while it measures.
 _TURN_SECONDS = 0.25
 _MOST_BARS = 96
 _MOST_CHANNELS = 256
+_FEWEST_SHARED = 64
 
 
 def scales(session: Session) -> Json:
@@ -33,7 +36,11 @@ def scale_figures(session: Session) -> Json:
     while (done := report.advance()) < 1:
         if time.monotonic() > deadline:
             return {"done": done}
-    return {"done": 1, "rows": _dated(report.entries, report.rows(report.entries))}
+    rows = report.rows(report.entries)
+    if session.is_shared:
+        pairs = zip(rows, map(report.figures, report.entries), strict=True)
+        rows = [_without_values(row) if _gives_away(figures) else row for row, figures in pairs]
+    return {"done": 1, "rows": _dated(report.entries, rows)}
 
 
 def scale_plot(session: Session, scale: int) -> Json:
@@ -43,6 +50,8 @@ def scale_plot(session: Session, scale: int) -> Json:
     if not 0 <= scale < len(entries):
         raise ExplorerError(f"There is no scale {scale}. Run the widget's cell again.")
     figures = report.figures(entries[scale])
+    if session.is_shared and _gives_away(figures):
+        return {"withheld": True}
     start, width, counts = figures.histogram.bars(_MOST_BARS)
     values = np.array(make_row(entries[scale], figures).values)
     channels = None
@@ -51,6 +60,16 @@ def scale_plot(session: Session, scale: int) -> Json:
         series = {"scales": values, "peaks": figures.peaks}
         channels = {"group": group, **{k: _thinned(each, group) for k, each in series.items()}}
     return {"histogram": {"start": start, "width": width, "counts": counts}, "channels": channels}
+
+
+def _gives_away(figures: Figures) -> bool:
+    """Whether the tensor is so small that its histogram and its channels' peaks amount to it."""
+    return 0 < figures.histogram.total < max(_FEWEST_SHARED, 4 * figures.peaks.size)
+
+
+def _without_values(row: ScaleRow) -> ScaleRow:
+    note = "" if WASTES in row.flags else row.note
+    return replace(row, seen_min=None, seen_max=None, range_used=None, note=note)
 
 
 def _dated(entries: list[Entry], rows: list[ScaleRow]) -> list[Json]:
@@ -86,4 +105,15 @@ def _short(value: Any) -> Any:
     return float(f"{value:.5g}") if isinstance(value, float) else value
 
 
-TAB = Tab("Scales", {"scales": scales, "scale_figures": scale_figures, "scale_plot": scale_plot})
+def _offline(session: Session) -> Iterator[Request]:
+    yield "scales", {}
+    yield "scale_figures", {}
+    sites = {entry.site for entry in session.trace.scale_report.entries}
+    yield from (("scale_plot", {"scale": scale}) for scale in range(len(sites)))
+
+
+TAB = Tab(
+    "Scales",
+    {"scales": scales, "scale_figures": scale_figures, "scale_plot": scale_plot},
+    offline=_offline,
+)

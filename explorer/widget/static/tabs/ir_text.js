@@ -20,7 +20,7 @@ export function create(app) {
       wider = { step, context: 4 * (context ?? 3) };
       update().catch(app.fail);
     };
-    const footer = [cut > 0 && `${count(cut, "more line")} `, canGrow && link("Show more lines", grow)];
+    const footer = [cut > 0 && `${count(cut, "more line")} `, canGrow && !app.offline && link("Show more lines", grow)];
     fill(listing, lines.map((_, i) => createLine(app, lines, i)), h(".px-listing-footer", {}, footer));
     element.scrollTop = (listing.children[focus]?.offsetTop ?? 0) - element.clientHeight / 3;
   }

@@ -1,5 +1,5 @@
 // The two views that follow the step: the map, over a table of decisions or of conversions.
-import { h } from "../dom.js";
+import { fill, h, link } from "../dom.js";
 import { count } from "../format.js";
 import { createRunner } from "../jobs.js";
 import { createTable, rowsAt } from "../table.js";
@@ -72,13 +72,15 @@ function visit(app, op, step) {
 function followMap(app, tab, alsoShow) {
   const map = createMap(app, { onPick: (picked) => tab.set({ picked }) });
   const runner = createRunner(app, { cancellable: false });
-  const element = h(".px-map-frame", {}, runner.element, map.element);
+  const moment = h(".px-quiet.px-stored-at");
+  const element = h(".px-map-frame", {}, runner.element, map.element, moment);
   let [counting, timer] = [null, null];
   const refresh = oneAtATime(async () => {
     if (!(await (counting ??= runner.run("workload")))) return;
     const position = app.position();
     const [outline] = await Promise.all([app.request("precision_map", { position }), alsoShow?.(position)]);
     map.show(outline);
+    fill(moment, "storedAt" in outline && storedMoment(app, outline.storedAt));
     element.dataset.position = position;
     element.setAttribute("aria-busy", position !== app.position());
   }, app.fail);
@@ -91,6 +93,12 @@ function followMap(app, tab, alsoShow) {
     timer = setTimeout(refresh, counting ? SETTLE_MS : 0);
   }
   return { element, update };
+}
+
+/** An export of a long trace holds the map and the conversions for some steps only. */
+function storedMoment(app, position) {
+  const moment = position ? link(`step ${count(position - 1)}`, () => app.go(position - 1)) : "the original model";
+  return ["The map and the conversions are those of ", moment, ". This step's need the live widget."];
 }
 
 function totals(rows) {

@@ -8,6 +8,7 @@ export function scaleView(row, plots, onClose) {
   const note = row.note && h(row.flags.length ? "p.px-note" : "p.px-quiet", {}, row.note);
   const account = h(".px-scale-account", {}, title, note, facts(figuresOf(row)));
   if (!plots) return [account, h(".px-empty", {}, "Measuring…")];
+  if (plots.withheld) return [account, h(".px-empty", {}, "Plots would give this small tensor away, so they need the live widget.")];
   return [account, valuesPlot(row, plots.histogram), plots.channels && channelPlot(row, plots.channels)];
 }
 
