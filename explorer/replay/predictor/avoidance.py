@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from explorer.analysis.drift import Drift
 from explorer.replay.predictor.answer import Runner, Settings
@@ -71,9 +71,11 @@ class Deletions:
             return tried[0] if tried else Avoidance("No deletion was tried, since each may hang.")
         tried += [self.of(name) for name in self._promising(suspects, smallest)]
         if working := [each for each in tried if each.works]:
-            return min(working, key=lambda each: each.latency_ms or 0.0)
+            fastest = min(working, key=lambda each: each.latency_ms or 0.0)
+            vain = "".join(f" Deleting {name} does not avoid it." for name in suspects)
+            return replace(fastest, summary=fastest.summary + vain)
         details = (each.summary for each in tried[: max(1, len(suspects))])
-        return Avoidance(" ".join(["Deleting no single pass avoids the fault.", *details]))
+        return Avoidance(" ".join(["No single deletion avoids the fault.", *details]))
 
     def _promising(self, suspects: Sequence[str], smallest: Subject | None) -> Iterator[str]:
         passes = self._baseline.answer.passes

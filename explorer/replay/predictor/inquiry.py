@@ -19,13 +19,18 @@ from explorer.replay.predictor.avoidance import Avoidance, Deletions
 from explorer.replay.predictor.locating import Cut, Locator, as_pir
 from explorer.replay.predictor.report import PredictorReport
 from explorer.replay.predictor.script import predictor_script
+from explorer.replay.predictor.session import with_a_weight
 from explorer.replay.process import PaddleProcess
 from explorer.replay.reproduction import Reduction, write_reproduction
 
 # It executes the ops that it folds, so a failure there is a kernel's.
 _FOLDING = "constant_folding_pass"
 # These match in nearly every program, and change no arithmetic.
-_HOUSEKEEPING = ("dead_code_elimination_pass", "replace_fetch_with_shadow_output_pass")
+_HOUSEKEEPING = (
+    "add_shadow_output_after_dead_parameter_pass",
+    "dead_code_elimination_pass",
+    "replace_fetch_with_shadow_output_pass",
+)
 
 
 class Traced(NamedTuple):
@@ -176,14 +181,15 @@ class Inquiry:
             program=cut.subject.graph,
             feeds=cut.subject.samples[0],
             avoidance=deletions.best(_stopped_in(failure), cut.subject),
-            _write=partial(self._write, cut),
+            _write=partial(self._write, cut, report.version),
         )
 
-    def _write(self, cut: Cut, folder: PathLike) -> Reduction:
+    def _write(self, cut: Cut, version: str, folder: PathLike) -> Reduction:
         subject = cut.subject
         fault = f"With oneDNN, the predictor {cut.attempt.behaviour}."
         script = predictor_script(fault, self._settings, subject.allowed(self._settings.bf16))
-        return write_reproduction(folder, subject.graph, subject.samples[0], script, self._paddle)
+        program = with_a_weight(subject.graph) if version.startswith("3.0.") else subject.graph
+        return write_reproduction(folder, program, subject.samples[0], script, self._paddle)
 
     def _classify(self, report: PredictorReport, failure: Attempt, place: str) -> PredictorReport:
         for name in _stopped_in(failure):

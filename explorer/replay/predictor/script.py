@@ -22,7 +22,9 @@ ALLOWED = $allowed  # the error that rounding explains, for each output in expec
 HERE = Path(__file__).resolve().parent
 
 
-def create(weights):
+def run():
+    weights = HERE / "inference.pdiparams"
+    weights = str(weights) if weights.stat().st_size else ""
     config = inference.Config(str(HERE / "inference.json"), weights)
     config.disable_glog_info()
     config.disable_gpu()
@@ -31,21 +33,12 @@ def create(weights):
         config.enable_mkldnn_bfloat16()
     for name in DELETED_PASSES:
         config.delete_pass(name)
-    return inference.create_predictor(config)
-
-
-def run():
-    try:
-        predictor = create(str(HERE / "inference.pdiparams"))
-    except ValueError as problem:
-        # With no weights, Paddle 3.0 needs an empty file, and later ones refuse it.
-        if "number of variables" not in str(problem):
-            raise
-        predictor = create("")
+    predictor = inference.create_predictor(config)
     for name, array in np.load(HERE / "feeds.npz").items():
         predictor.get_input_handle(name).copy_from_cpu(array)
     predictor.run()
-    return [predictor.get_output_handle(n).copy_to_cpu() for n in predictor.get_output_names()]
+    names = np.load(HERE / "expected.npz").files
+    return [predictor.get_output_handle(name).copy_to_cpu() for name in names]
 
 
 def main():
@@ -53,6 +46,9 @@ def main():
     try:
         outputs = run()
     except Exception as problem:
+        if "serialize_deserialize" in str(problem):
+            print(f"Cannot tell: this Paddle does not load the program. {problem}")
+            return 2
         print(f"Fault: the predictor throws. {problem}")
         return 1
     for found, wanted, allowed in zip(outputs, np.load(HERE / "expected.npz").values(), ALLOWED):

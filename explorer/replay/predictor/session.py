@@ -16,8 +16,9 @@ import numpy as np
 from explorer.executor.feeds import Feeds
 from explorer.formats.files import save
 from explorer.formats.locate import WEIGHTS_SUFFIX
-from explorer.ir import Array, Graph
+from explorer.ir import Array, Graph, TensorType
 from explorer.ir.legacy import is_legacy
+from explorer.ir.op import PARAMETER
 from explorer.ir.types import BFLOAT16
 from explorer.replay.predictor.answer import Answer, Settings, read_passes
 from explorer.replay.process import SCRIPTS, Outcome, PaddleProcess, tidy_error, workspace
@@ -115,6 +116,18 @@ def open_session(process: PaddleProcess) -> Iterator[Session]:
             session.close()
 
 
+def with_a_weight(graph: Graph) -> Graph:
+    """Paddle 3.0's predictor cannot load a program that has none, so it gets one that is unread."""
+    if any(op.name == PARAMETER and op.attrs.get("persistable") != [False] for op in graph):
+        return graph
+    twin = graph.copy()
+    weight = twin.weights["unread"] = np.zeros(1, np.float32)
+    attrs = {"parameter_name": "unread", "persistable": [True]}
+    state = twin.new_op(PARAMETER, (), attrs, [TensorType.of(weight)], twin.block)
+    twin.insert(state, next(iter(twin.block), None))
+    return twin
+
+
 def _write_request(graph: Graph, samples: Sequence[Feeds], folder: Path) -> dict[str, Any]:
     # Arrays go by position, since an input may have any name.
     for index, feeds in enumerate(samples):
@@ -131,8 +144,7 @@ def _write_request(graph: Graph, samples: Sequence[Feeds], folder: Path) -> dict
 def _model_files(graph: Graph, folder: Path) -> list[Path]:
     """What `Config` takes. A legacy program cannot be written, so Paddle reads the user's own."""
     if not is_legacy(graph):
-        program = save(graph, folder / "inference.json")
-        program.with_suffix(WEIGHTS_SUFFIX).touch()
+        program = save(with_a_weight(graph), folder / "inference.json")
         return [program, program.with_suffix(WEIGHTS_SUFFIX)]
     program, *weights = graph.sources
     if len(weights) == 1 and weights[0].name not in graph.weights:

@@ -33,13 +33,7 @@ def main(job: None) -> None:
 
 
 def _predict(request: dict[str, Any], folder: Path) -> dict[str, Any]:
-    try:
-        predictor = _create(request["files"], request)
-    except ValueError as error:
-        # With no weights, Paddle 3.0 needs an empty file, and later ones refuse it.
-        if "number of variables" not in str(error) or Path(request["files"][-1]).stat().st_size:
-            raise
-        predictor = _create([request["files"][0], ""], request)
+    predictor = _create(request)
     print("predictor created", file=sys.stderr, flush=True)
     names = request["outputs"]
     if not set(names) <= set(predictor.get_output_names()):
@@ -53,10 +47,10 @@ def _predict(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {"latency_ms": _latency_ms(predictor, feeds) if request["timed"] else None}
 
 
-def _create(files: list[str], request: dict[str, Any]) -> Any:
+def _create(request: dict[str, Any]) -> Any:
     from paddle import inference
 
-    config = inference.Config(*files)
+    config = inference.Config(*request["files"])
     config.disable_gpu()
     config.enable_mkldnn()
     if request["bf16"]:
