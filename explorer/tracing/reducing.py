@@ -33,15 +33,15 @@ _TOLERANCE = 1e-3
 
 
 class _Sighting(NamedTuple):
-    """The fault, found again at step `index` of a smaller program's history."""
+    """The fault, found again at a `step` of a smaller program's history."""
 
     history: History
-    index: int
+    step: int
     verdicts: list[Verdict]
 
     @property
     def verdict(self) -> Verdict:
-        return self.verdicts[self.index]
+        return self.verdicts[self.step]
 
 
 def reduce_step(
@@ -65,7 +65,7 @@ def reduce_step(
         )
     best = shrink(start, fault.test(_TRIES[request.backend], progress))
     seen = fault.last_seen
-    picture = step_svg(Cursor(seen.history), seen.index, seen.verdict.involved)
+    picture = step_svg(Cursor(seen.history), seen.step, seen.verdict.involved)
     report(progress, 0.9, f"Checking the program of {len(best.program)} ops")
     script = _script(seen, request, best.program)
     return write_reproduction(
@@ -159,7 +159,7 @@ class _Fault:
 
 
 def _script(seen: _Sighting, request: Request, program: Graph) -> Script:
-    rewrite = seen.history.rewrites[seen.index]
+    rewrite = seen.history.rewrites[seen.step]
     fault = f"{rewrite.pass_name} goes wrong here. {rewrite.summary} {seen.verdict.reason}"
     runs = _needed_runs(seen)
     names = [run.name for run in runs]
@@ -176,7 +176,7 @@ def _script(seen: _Sighting, request: Request, program: Graph) -> Script:
 def _needed_runs(seen: _Sighting) -> list[PassRun]:
     """Those that change the program, up to the culprit. The bf16 passes make sense only whole."""
     runs = seen.history.runs
-    last = next(number for number, run in enumerate(runs) if seen.index < run.stop)
+    last = next(number for number, run in enumerate(runs) if seen.step < run.stop)
     settling = [number for number, run in enumerate(runs) if run.pass_.settles_types]
     if settling and any("bfloat16" in run.name for run in runs[: last + 1]):
         last = max(last, *settling)

@@ -22,7 +22,7 @@ from explorer.tracing.request import Request
 
 # One start of Paddle tries a batch. Each failure ends the process, and a hang takes the time limit.
 _BATCH = 150
-_ROUNDS = {"error": 25, "crash": 25, "hang": 2}
+_ROUNDS = {"error": 40, "crash": 40, "hang": 2}
 
 
 def reduce_crash(

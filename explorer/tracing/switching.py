@@ -64,8 +64,9 @@ def _switches(item: Switchable, request: Request, history: History) -> list[Swit
         return found
     if patterns := {rule.pattern for rule in rules if name in (rule.name, rule.pattern)}:
         return [Switch.of("pattern", pattern) for pattern in sorted(patterns)]
-    if step := next((each for each in history.rewrites if each.pattern == name), None):
-        raise _whole_passes_only(step.pass_name)
+    for rewrite in history.rewrites:
+        if name in (rewrite.pattern, *rewrite.pattern.split(", ")):
+            raise _whole_passes_only(rewrite.pass_name)
     names = [*known, *(each for rule in rules for each in (rule.name, rule.pattern))]
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else "Use a step's pass_name or pattern."

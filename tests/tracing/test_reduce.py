@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import explorer
+from explorer.analysis.reduction.activations import occasions
+from explorer.analysis.reduction.search import Candidate, shrink
 from explorer.ir import Builder
 from explorer.replay import reproduction
 from explorer.replay.script import Script, ScriptRun
@@ -163,6 +165,19 @@ def test_a_fault_that_needs_its_loop_keeps_a_hollowed_loop(tmp_path):
     assert is_wrong(tmp_path, only_in_loops, "only_in_loops")
     assert reduction.ops <= 8
     assert reduction.program.find("cos")[0].block.parent.kind == "while"
+    assert explorer.run(reduction.program, tmp_path / "feeds.npz")[0].shape == (4, 4)
+
+
+def test_no_smaller_loop_is_tried_that_would_never_end():
+    b, x = small.start()
+    graph = b.finish(small.loop(b, x, 3, lambda carried, _: b.op("sin", carried)))
+    samples = explorer.trace(graph, []).samples
+    tried = []
+    for source in occasions(samples, graph, graph.find("while")[0].blocks[0]):
+        shrink(Candidate(graph, source), tried.extend)
+    assert any(each.program.find("while") for each in tried)
+    for each in tried:
+        explorer.run(each.program, each.feeds)
 
 
 def test_a_step_that_is_not_wrong_is_refused(tmp_path):

@@ -10,11 +10,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from explorer.analysis.cutting import ValueSource, cut_out, operands_of, with_support
+from explorer.analysis.reduction.loops import deciders, loop_condition
 from explorer.analysis.reduction.moves import Move, computing_ops, hollow, moved, small_moves
 from explorer.errors import ExplorerError
 from explorer.executor.feeds import Feeds
 from explorer.executor.seeded import seeded_data
 from explorer.ir import Graph, Op
+from explorer.ir.op import INPUT_OPS
 
 # How many neighbours away each attempt reaches, before the whole graph is taken.
 _RADII = (0, 1, 2, 4, 8)
@@ -126,8 +128,17 @@ def _smaller(candidate: Candidate) -> Iterator[Candidate]:
 def _moved(candidate: Candidate, move: Move) -> Iterator[Candidate]:
     with suppress(ExplorerError):
         program = moved(candidate.program, move)
-        if all(candidate.value_of(value.id) is not None for value in program.inputs.values()):
+        can_feed = all(candidate.value_of(v.id) is not None for v in program.inputs.values())
+        if can_feed and all(_still_ends(loop, candidate) for loop in program.find("while")):
             yield Candidate(program, candidate.value_of)
+
+
+def _still_ends(loop: Op, before: Candidate) -> bool:
+    """Whether its condition is computed as it was, or else is fed and false."""
+    condition = loop_condition(loop)
+    if condition.op is not None and condition.op.name in INPUT_OPS:
+        return not np.any(before.value_of(condition.id) or False)
+    return deciders(loop) == deciders(before.program.ops_by_id[loop.id])
 
 
 def _subsets(ops: list[Op]) -> Iterator[list[Op]]:
