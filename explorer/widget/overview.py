@@ -10,13 +10,16 @@ from explorer.widget.session import Json, Session
 
 
 def overview(session: Session) -> Json:
-    trace = session.trace
+    trace, failure = session.trace, session.trace.failure
     return {
         "name": trace.name,
         "opsBefore": len(trace.history.first),
         "opsAfter": len(trace.result),
         "steps": len(trace.steps),
-        "notes": trace.notes,
+        # The failure has a place of its own.
+        "notes": [note for note in trace.notes if not (failure and failure.message[:-1] in note)],
+        "backend": trace.backend,
+        "failure": failure and failure._asdict(),
         "change": session.change,
         "flips": trace.decisions.flip_spans(),
         "passes": [

@@ -1,12 +1,15 @@
 // The model's name and the trace's totals.
 import { fill, h } from "./dom.js";
 import { count, decibels, percent, tally, verdictBadge } from "./format.js";
+import { createRemedies } from "./remedies.js";
+
+const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 
 export function createHeader(app) {
-  const { name, opsBefore, opsAfter, steps, notes } = app.overview;
+  const { name, opsBefore, opsAfter, steps, notes, backend, failure } = app.overview;
   const outcome = h(".px-outcome");
   app.watch(["verdicts", "drifts", "finished"], (state) => {
-    fill(outcome, progress(state, steps), totals(state, steps), drift(state.drifts.at(-1)));
+    fill(outcome, progress(state, steps), totals(state, steps, failure), drift(state.drifts.at(-1)));
   });
   return h(
     ".px-header",
@@ -15,7 +18,31 @@ export function createHeader(app) {
     h("span.px-stat", {}, h("b", {}, `${count(opsBefore)} → ${count(opsAfter)}`), " ops"),
     h("span.px-stat", {}, h("b", {}, count(steps)), steps === 1 ? " step" : " steps"),
     outcome,
+    failure && createFailure(app, failure),
+    backend === "paddle" && kernelsNote(),
     notes.length > 0 && h(".px-notes", {}, notes.join(" ")),
+  );
+}
+
+function createFailure(app, { pass_name: pass, message, ending }) {
+  const remedies = createRemedies(app);
+  remedies.show({ step: null, isFault: true, kinds: ["pass"] });
+  return h(
+    ".px-failure",
+    { role: "alert" },
+    h("b", {}, `✕ Paddle ${ENDINGS[ending]} in ${pass}.`),
+    " The steps before that pass are kept.",
+    h("code", {}, message),
+    remedies.element,
+  );
+}
+
+function kernelsNote() {
+  return h(
+    ".px-kernels-note",
+    {},
+    h("b", {}, "Paddle's kernels were not run"),
+    [", only its passes. ", h("code", {}, "trace.run_predictor()"), " tries them too."],
   );
 }
 
@@ -25,13 +52,13 @@ function progress({ verdicts, finished }, steps) {
   return h("span.px-stat", {}, bar, ` checked ${count(verdicts.length)} of ${count(steps)}`);
 }
 
-function totals({ verdicts }, steps) {
+function totals({ verdicts }, steps, failure) {
   if (!verdicts.length) return null;
   const { wrong, unchecked } = tally(verdicts);
   const isComplete = verdicts.length === steps;
   const text = `${count(wrong)} wrong${isComplete ? "" : " so far"}`;
   // A tick is earned only by finished checks, some of which could have failed.
-  const kind = isComplete && unchecked < steps ? "exact" : "pending";
+  const kind = isComplete && unchecked < steps && !failure ? "exact" : "pending";
   return [
     unchecked > 0 && verdictBadge("unchecked", `${count(unchecked)} unchecked`),
     wrong

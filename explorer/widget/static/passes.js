@@ -21,6 +21,7 @@ export function createPassList(app) {
 function createItem(app, pass, index) {
   const steps = pass.stop - pass.start;
   const outcome = h("span.px-pass-outcome");
+  const hasFailed = Boolean(app.overview.failure) && pass === app.overview.passes.at(-1);
   if (steps) {
     app.watch(["verdicts", "drifts"], ({ verdicts, drifts }) => {
       fill(outcome, counts(verdicts.slice(pass.start, pass.stop)), drift(drifts[index]));
@@ -38,6 +39,7 @@ function createItem(app, pass, index) {
     h("span.px-pass-count", {}, count(steps)),
     steps > 0 && outcome,
     !pass.converged && h("span.px-pass-warning", {}, "↻ did not converge"),
+    hasFailed && h("span.px-pass-warning.px-failed", {}, "✕ Paddle stopped here"),
   );
 }
 

@@ -13,8 +13,10 @@ from pygments.token import Token
 
 from explorer.draw.wording import ABSENT, clipped, differences, scale_text
 from explorer.ir import Graph
+from explorer.ir.printing import format_op
 from explorer.rewrite import Rewrite, Rule
 from explorer.widget.session import Json, Session, Tab
+from explorer.widget.tabs.step_jobs import JOBS
 
 _MAX_CHANGES = 60
 _TOKEN_KINDS = {
@@ -40,7 +42,30 @@ def step_account(session: Session, step: int) -> Json:
         "changes": list(islice(changes, _MAX_CHANGES)),
         "moreChanges": sum(1 for _ in changes),
         "rule": _rule(shown.rewrite.rule),
+        "switches": _switches(session, shown.rewrite),
+        **_as_text(shown.rewrite, session, step),
     }
+
+
+def _switches(session: Session, rewrite: Rewrite) -> list[str]:
+    if not session.trace.request.can_run:
+        return []
+    return ["pass"] if rewrite.rule is None else ["match", "pattern", "pass"]
+
+
+def _as_text(rewrite: Rewrite, session: Session, step: int) -> Json:
+    """A step with no rule to read shows its ops in full instead."""
+    if rewrite.rule is not None:
+        return {}
+    effect = rewrite.edit.effect()
+    sides = {"before": (step, effect.removed), "after": (step + 1, effect.added)}
+    text = {}
+    for side, (position, own) in sides.items():
+        graph = session.graph_at(position)
+        ops = (graph.ops_by_id[id_] for id_ in (*own, *effect.changed))
+        ordered = sorted(ops, key=lambda op: op.position)[:_MAX_CHANGES]
+        text[side] = [clipped(format_op(op), 2000) for op in ordered]
+    return {"text": text}
 
 
 def _changes(rewrite: Rewrite, after: Graph) -> Iterator[Json]:
@@ -92,4 +117,4 @@ def _tokens(source: str) -> list[tuple[str, str]]:
     return runs
 
 
-TAB = Tab("Step", {"step": step_account})
+TAB = Tab("Step", {"step": step_account}, JOBS)

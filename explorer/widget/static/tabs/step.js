@@ -1,11 +1,14 @@
 // The verdict explained, what changed, and the rule's source.
 import { fill, h, link } from "../dom.js";
 import { VERDICTS, count, verdictBadge } from "../format.js";
+import { createRemedies } from "../remedies.js";
 
 const SIGNS = { removed: "−", added: "+", changed: "~", rewired: "→", recorded: "•" };
 
 export function create(app) {
-  const account = h(".px-account");
+  const [verdict, rest] = [h("div"), h("div")];
+  const remedies = createRemedies(app);
+  const account = h(".px-account", {}, verdict, remedies.element, rest);
   const rule = h(".px-rule-view");
   let shownRule = null;
 
@@ -18,10 +21,14 @@ export function create(app) {
     const answer = await app.request("step", { step });
     const pass = app.passAt(step);
     const notes = [...answer.notes, ...(pass?.notes ?? [])];
-    fill(account, explain(answer.verdict), notes.map(note), changes(app, answer));
+    const kinds = answer.switches;
+    fill(verdict, explain(answer.verdict));
+    remedies.element.hidden = !kinds.length;
+    remedies.show({ step, kinds, isFault: answer.verdict?.name === "wrong" });
+    fill(rest, notes.map(note), changes(app, answer));
     // Leaving the same rule alone keeps the reader's place in it.
-    const key = JSON.stringify([pass?.name, answer.pattern, answer.rule]);
-    if (key !== shownRule) fill(rule, source(pass, answer));
+    const key = JSON.stringify([pass?.name, answer.pattern, answer.rule, answer.text]);
+    if (key !== shownRule) fill(rule, answer.rule ? source(pass, answer) : observed(pass, answer));
     shownRule = key;
   }
   return { element: h(".px-step-tab", {}, account, rule), update };
@@ -63,12 +70,26 @@ function difference([name, was, now]) {
   return h("code.px-difference", {}, h("span.px-quiet", {}, name && `${name}: `), `${was} → ${now}`);
 }
 
+/** A step that was replayed or read from a log has no rule, only its effect. */
+function observed(pass, { pattern, text }) {
+  const lines = [
+    ...text.before.map((line) => h("span.px-removed-line", {}, `− ${line}\n`)),
+    ...text.after.map((line) => h("span.px-added-line", {}, `+ ${line}\n`)),
+  ];
+  return [
+    h(".px-label", {}, "Ops before and after"),
+    h("p", {}, h("code", {}, pattern), pass && [" in ", h("code", {}, pass.name)]),
+    h("p.px-quiet", {}, "There is no rule to read: the step is worked out from the program before and after."),
+    lines.length > 0 && h("pre.px-source.px-op-lines", {}, lines),
+  ];
+}
+
 function source(pass, { rule, pattern }) {
-  const origin = rule?.paddleName ? ["Paddle's ", h("code", {}, pattern)] : h("code", {}, pattern);
-  const tokens = rule?.tokens.map(([kind, text]) => (kind ? h(`span.px-${kind}-token`, {}, text) : text));
+  const origin = rule.paddleName ? ["Paddle's ", h("code", {}, pattern)] : h("code", {}, pattern);
+  const tokens = rule.tokens.map(([kind, text]) => (kind ? h(`span.px-${kind}-token`, {}, text) : text));
   return [
     h(".px-label", {}, "Rule"),
     h("p", {}, origin, pass && [" in ", h("code", {}, pass.name)]),
-    rule && h("pre.px-source", {}, tokens),
+    h("pre.px-source", {}, tokens),
   ];
 }

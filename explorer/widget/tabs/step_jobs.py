@@ -1,0 +1,46 @@
+"""The Step tab's long jobs: reducing a fault, and tracing again with something switched off."""
+
+from __future__ import annotations
+
+import re
+from itertools import count
+from pathlib import Path
+
+from explorer.tracing.switching import Switchable, describe
+from explorer.widget.jobs import Progress
+from explorer.widget.session import Json, Presenter, Session
+
+
+def reduce(session: Session, progress: Progress, step: int | None = None) -> Json:
+    """Without a step, Paddle's failure. It writes a new folder in the working directory."""
+    subject = session.trace if step is None else session.step(step)
+    found = subject.reduce(_new_folder(session.trace.name), progress)
+    folder = str(found.folder.resolve())
+    return {"folder": folder, "reproduces": found.reproduces, "summary": found.summary}
+
+
+def switch_off(session: Session, progress: Progress, kind: str, step: int | None = None) -> Json:
+    """Without a step, the pass in which Paddle failed. What is off already stays off."""
+    trace = session.trace
+    what: Switchable
+    if step is None:
+        what = trace.history.runs[-1].name
+    else:
+        shown = session.step(step)
+        what = {"match": shown, "pattern": shown.rewrite.rule or shown}.get(kind, shown.pass_name)
+    progress(None, "Running the passes again")
+    without = trace.without(what)
+    # The last chance for a cancelled job to leave the what-if as it is.
+    progress(1.0, "Done")
+    change = describe(without.switched_off).removesuffix(".")
+    session.propose(without, change[0].lower() + change[1:])
+    return {}
+
+
+def _new_folder(model: str) -> Path:
+    stem = "reduced_" + re.sub(r"[^\w-]+", "_", model)[:40]
+    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+JOBS: dict[str, Presenter] = {"reduce": reduce, "switch_off": switch_off}

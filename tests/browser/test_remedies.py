@@ -1,0 +1,55 @@
+import ast
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.actions import explore, explore_example, go_to, open_tab, wait_for_checks
+
+pytestmark = pytest.mark.browser
+
+FAULTS = "__import__('tests.analysis.test_faults', fromlist=['*'])"
+
+
+def at_the_wrong_step(notebook):
+    root = explore_example(notebook, "faulty_cast", "clean")
+    wait_for_checks(root)
+    go_to(root, int(notebook.evaluate("w.trace.first_wrong().index")))
+    return root, open_tab(root, "Step")
+
+
+def test_reduce_writes_a_folder_and_says_where(notebook):
+    _, panel = at_the_wrong_step(notebook)
+    panel.get_by_role("button", name="Reduce").click()
+    expect(panel.locator(".px-reduction")).to_contain_text("It reproduces", timeout=60_000)
+    assert (Path(panel.locator(".px-reduction code").inner_text()) / "reproduce.py").exists()
+
+
+@pytest.mark.parametrize("kind", ["match", "pattern", "pass"])
+def test_switching_off_shows_the_new_trace_with_a_way_back(notebook, kind):
+    root, panel = at_the_wrong_step(notebook)
+    panel.get_by_role("button", name=f"this {kind}").click()
+    expect(root.locator(".px-what-if-bar")).to_contain_text(f"switched off: the {kind}")
+    assert ast.literal_eval(notebook.evaluate("w.trace.first_wrong() is None"))
+    expect(root.get_by_role("button", name="Reduce")).to_have_count(0)
+    root.get_by_role("button", name="Back to the original").click()
+    expect(root.locator(".px-outcome")).to_contain_text("1 wrong")
+
+
+@pytest.mark.paddle
+def test_a_failure_of_paddles_is_on_show_and_its_pass_can_be_switched_off(notebook):
+    root = explore(notebook, f"{FAULTS}.negative_perm(), 'clean', backend='paddle'")
+    expect(root.locator(".px-failure")).to_contain_text("in remove_redundant_transpose_pass")
+    expect(root.locator(".px-header")).to_contain_text("Paddle's kernels were not run")
+    expect(root.locator(".px-pass").last).to_contain_text("Paddle stopped here")
+    root.get_by_role("button", name="this pass").click()
+    expect(root.locator(".px-what-if-bar")).to_be_visible(timeout=60_000)
+    expect(root.locator(".px-failure")).to_have_count(0)
+
+
+def test_a_step_with_no_rule_shows_its_ops_and_nothing_to_switch_off(notebook):
+    graph = "explorer.example('faulty_cast')"
+    root = explore(notebook, f"explorer.diff({graph}, explorer.trace({graph}, 'clean').result)")
+    panel = open_tab(root, "Step")
+    expect(panel.locator(".px-removed-line").first).to_contain_text('"pd_op.')
+    expect(panel.locator(".px-remedies")).to_be_hidden()
