@@ -1,0 +1,73 @@
+"""The answers to "why not?", as rows that read as sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Literal, TypeVar
+
+from explorer.analysis.table import Table
+from explorer.ir.op import OpLabel
+
+Row = TypeVar("Row")
+
+_PRINTED_ROWS = 30
+
+
+@dataclass(frozen=True, repr=False)
+class Attempt:
+    """What one rule made of one op, or why a whole pass had nothing to say of it.
+
+    `position` is the number of steps done by then. `progress` counts the conditions that held
+    before a refusal, and `culprit` is the op at fault, if it is another.
+    """
+
+    op: OpLabel
+    pass_name: str
+    outcome: Literal["applied", "refused", "ignored"]
+    reason: str
+    position: int
+    rule: str = ""
+    pattern: str = ""
+    steps: tuple[int, ...] = ()
+    progress: int = 0
+    culprit: OpLabel | None = None
+
+    @property
+    def step(self) -> int | None:
+        return self.steps[0] if self.steps else None
+
+    def __str__(self) -> str:
+        if self.outcome == "applied":
+            more = f" and {len(self.steps) - 1} more" if self.steps[1:] else ""
+            said = f"{self.rule} rewrote {self.op} in step {self.step}{more}. {self.reason}"
+        elif self.outcome == "refused":
+            said = f"{self.rule} refused {self.op}: {self.reason}."
+        else:
+            said = f"{self.op} was passed over: {self.reason}."
+        return f"{self.pass_name}: {said}"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+class Sentences(Table[Row]):
+    """A table that prints as one sentence a row, under `notes` that sum it up."""
+
+    def __init__(
+        self, rows: Iterable[Row], noun: str, columns: Sequence[str], notes: Iterable[str] = ()
+    ) -> None:
+        super().__init__(rows, noun, columns)
+        self.notes = list(notes)
+
+    def __str__(self) -> str:
+        lines = [*self.notes, *[""] * bool(self.notes and self), *map(str, self[:_PRINTED_ROWS])]
+        if hidden := len(self[_PRINTED_ROWS:]):
+            lines.append(f"… and {hidden} more {self.noun}.")
+        return "\n".join(lines) or f"There are no {self.noun}."
+
+    def _repr_html_(self) -> str:
+        notes = self.notes or ([] if self else [str(self)])
+        said = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(n)}</p>' for n in notes)
+        return said + (super()._repr_html_() if self else "")

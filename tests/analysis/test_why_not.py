@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+
+import explorer
+from explorer.analysis.why_not.wording import grouped, shared_reason
+from explorer.rewrite import rule
+from tests.support import small
+from tests.support.small import scale
+
+FUSE, TRANSPOSES = "matmul_scale_fuse_pass", "remove_redundant_transpose_pass"
+
+
+@pytest.fixture(scope="module")
+def trace():
+    b, x = small.start()
+    far = scale(b, b.op("sin", x), 2)
+    close = scale(b, b.op("matmul", far, b.weight("w", small.normal(4, 4))), 3, bias=0.5)
+    dropped = scale(b, b.op("cos", close), 1)
+    return explorer.trace(b.finish(dropped), "clean")
+
+
+def ops(trace, kind):
+    return trace.history.first.find(kind)
+
+
+def test_near_misses_come_closest_first_with_their_culprits(trace):
+    far, close, _ = ops(trace, "scale")
+    (sin,) = ops(trace, "sin")
+    misses = trace.near_misses(FUSE)
+    assert [(miss.op, miss.reason, miss.culprit) for miss in misses] == [
+        (close.label, "it also adds 0.5, which cannot move onto a weight", None),
+        (far.label, f"its operand comes from {sin.label}, not from a matmul", sin.label),
+    ]
+    assert misses[0].progress > misses[1].progress
+    assert f"scale_the_weight refused {close.label}: it also adds 0.5" in str(misses)
+    assert repr(misses) == "<2 near misses>"
+    assert trace.near_misses("matmul_scale_fuse") == misses
+    progress = [miss.progress for miss in trace.near_misses()]
+    assert progress == sorted(progress, reverse=True)
+
+
+def test_a_pass_with_no_candidate_says_so(trace):
+    misses = trace.near_misses(TRANSPOSES)
+    assert str(misses) == f"{TRANSPOSES}: Nothing matched: there is no transpose op."
+    assert "there is no transpose op" in misses._repr_html_()
+
+
+def test_an_op_is_followed_through_every_pass(trace):
+    _, close, dropped = ops(trace, "scale")
+    assert [(row.rule, row.outcome) for row in trace.why_not(close)] == [
+        ("drop_unit_scale", "refused"),
+        ("join_scales", "refused"),
+        ("scale_the_weight", "refused"),
+        ("", "ignored"),
+    ]
+    (row,) = trace.why_not(dropped)
+    assert (row.outcome, row.step, row.reason) == ("applied", 0, trace.steps[0].summary)
+    assert dropped.label not in [miss.op for miss in trace.near_misses()]
+
+
+def test_an_op_is_named_in_any_of_its_forms(trace):
+    op = ops(trace, "scale")[1]
+    rows = trace.why_not(op)
+    for form in (op.id, np.int64(op.id), op.label, f"#{op.id}", str(op.id), rows[0].op):
+        assert trace.why_not(form) == rows
+    assert {row.op for row in trace.why_not("scale")} == {op.label for op in ops(trace, "scale")}
+    assert trace.why_not("pd_op.scale") == trace.why_not("scale")
+
+
+def test_an_op_that_no_rule_looks_at(trace):
+    rows = trace.why_not("sin")
+    assert [row.outcome for row in rows] == ["ignored"] * 3
+    assert rows[1].reason == "no rule looks at sin ops, only at scale ops"
+    assert str(rows).startswith("No rule of these passes rewrote or refused sin #")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (999, "no op #999"),
+        ("scale #0", "Did you mean 'data #0'"),
+        ("scael", "Did you mean 'scale'"),
+        ("conv2", "no 'conv2' op"),
+        (None, "not an op"),
+        (True, "not an op"),
+    ],
+)
+def test_an_unknown_op_is_refused(trace, given, message):
+    with pytest.raises(explorer.ExplorerError, match=message):
+        trace.why_not(given)
+
+
+def test_an_unknown_pass_is_refused(trace):
+    with pytest.raises(explorer.ExplorerError, match=f"Did you mean '{FUSE}'"):
+        trace.near_misses("matmul_scale_fuze")
+
+
+def test_work_that_is_done_and_ops_only_glanced_at_are_no_near_misses():
+    b, x = small.start()
+    graph = b.finish(b.op("sin", b.op("relu", b.op("relu", x))))
+    trace = explorer.trace(graph, ["bf16", "cpu_bfloat16_placement_pass"])
+    placing = [run for run in trace.history.runs if "placement" in run.name]
+    assert all(run.refusals for run in placing)
+    assert not [miss for miss in trace.near_misses() if "squash" not in miss.pass_name]
+    assert "oneDNN has no kernel for sin" in [row.reason for row in trace.why_not("sin")]
+
+
+def test_a_wildcard_rule_that_matches_nothing_still_says_why():
+    @rule("pd_op.*")
+    def picky(op, match):
+        match.require(op.kind == "tanh", "it is no <b>tanh</b>")
+
+    b, x = small.start()
+    misses = explorer.trace(b.finish(x), [picky]).near_misses()
+    assert not misses
+    assert misses.notes == [
+        "picky: Nothing matched: picky refused 2 ops, each because it is no <b>tanh</b>."
+    ]
+    assert "<b>" not in misses._repr_html_()
+
+
+def test_a_rule_that_raises_is_not_said_to_have_applied():
+    @rule("sin")
+    def faulty(op, match):
+        return op.attrs["missing"]
+
+    b, x = small.start()
+    trace = explorer.trace(b.finish(b.op("sin", x)), [faulty])
+    (row,) = trace.why_not("sin")
+    assert row.outcome == "refused"
+    assert "KeyError" in row.reason
+    assert "stopped at step 0" in trace.near_misses().notes[0]
+
+
+def test_reasons_that_differ_only_in_their_values_are_told_once():
+    b, x = small.start()
+    for kind, factor in (("sin", 2), ("cos", -0.5), ("cos", 2)):
+        x = scale(b, b.op(kind, x), factor)
+    misses = explorer.trace(b.finish(x), "identity_op_clean_pass").near_misses()
+    assert [(len(group), shared_reason(group)) for group in grouped(misses)] == [
+        (3, "it multiplies by 2 or -0.5, not by 1"),
+        (3, "its operand comes from cos or sin, not from a scale"),
+    ]
+
+
+def test_steps_from_a_comparison_have_no_refusals(trace):
+    compared = explorer.diff(trace.history.first, trace.result)
+    for ask in (compared.near_misses, lambda: compared.why_not("scale"), compared.matches):
+        with pytest.raises(explorer.ExplorerError, match="backend='builtin'"):
+            ask()
+
+
+@pytest.mark.corpus
+def test_why_two_passes_match_nothing_in_a_real_model(corpus):
+    trace = explorer.trace(corpus / "models" / "ppocrv4_rec", "clean")
+    assert "comes from slice, not from a matmul" in trace.near_misses(FUSE).notes[0]
+    (summary,) = trace.near_misses(TRANSPOSES).notes
+    assert summary.count("9 transpose ops") == 2
+    assert "not from a transpose" in summary
+    assert "is not the identity" in summary
