@@ -13,12 +13,14 @@ from tqdm import tqdm
 
 import explorer
 from explorer.cli import lab as jupyter
-from explorer.cli import options, report
+from explorer.cli import options, paddle, report
 from explorer.cli.limits import Limits
+from explorer.cli.reducing import reduce_first_fault
 from explorer.errors import ExplorerError
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
+from explorer.replay.reproduction import require_free
 
-FAULT_FOUND = 1
+FAULT_FOUND = NOT_REDUCED = 1
 BAD_INPUT = 2
 
 app = typer.Typer(
@@ -40,28 +42,60 @@ def check(
     mean: options.Mean = "0",
     std: options.Std = "1",
     channels: options.Channels = "RGB",
+    backend: options.Backend = "builtin",
+    paddle_python: options.PaddlePython = None,
+    predictor: options.Predictor = False,
     pin: options.Pins = None,
     min_sqnr: options.MinSqnr = None,
     metric: options.Metric = None,
     limit: options.Limit = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.AsJson = False,
     save: Annotated[Path | None, typer.Option(help="Write the rewritten model here.")] = None,
 ) -> None:
     """Check every step. Exits 1 on a fault or a broken limit, and 2 on input it cannot use."""
     samples = options.samples(feeds, images, size, mean, std, channels)
     limits = Limits(min_sqnr, options.metric_function(metric), limit)
-    trace = explorer.trace(options.graph(model), passes, samples, pins=pin or ())
+    paddle.require_backend(backend, predictor)
+    trace = explorer.trace(options.graph(model), passes, samples, backend, pin, paddle_python)
     if save is not None:
         explorer.save(trace.result, save)
-    for step in tqdm(trace.steps, "Checking", unit="step", leave=False, delay=1, disable=None):
-        trace.check(step.index + 1)
-    findings = limits.judge(trace.check())
+    _check_with_progress(trace)
+    findings = [*limits.judge(trace), *paddle.findings(trace, predictor)]
     if as_json:
         print(json.dumps(report.as_data(trace, findings), allow_nan=False))
     else:
         print(report.as_text(trace, findings))
     is_faulty = trace.first_wrong() or any(finding.is_fault for finding in findings)
     raise typer.Exit(FAULT_FOUND if is_faulty else 0)
+
+
+@app.command()
+def reduce(
+    model: options.Model,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    step: Annotated[int | None, typer.Option(help="The step.", show_default="first wrong")] = None,
+    passes: options.Passes = None,
+    feeds: options.Feeds = None,
+    images: options.Images = None,
+    size: options.Size = None,
+    mean: options.Mean = "0",
+    std: options.Std = "1",
+    channels: options.Channels = "RGB",
+    backend: options.Backend = "builtin",
+    paddle_python: options.PaddlePython = None,
+    predictor: options.Predictor = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write the smallest program that shows a fault. Exits 1 if it cannot write one that does."""
+    samples = options.samples(feeds, images, size, mean, std, channels)
+    paddle.require_backend(backend, predictor)
+    graph = options.graph(model)
+    require_free(out, graph)
+    trace = explorer.trace(graph, passes, samples, backend, paddle_python=paddle_python)
+    _check_with_progress(trace)
+    outcome = reduce_first_fault(trace, out, step, predictor)
+    print(json.dumps(outcome.data) if as_json else outcome.text)
+    raise typer.Exit(0 if outcome.data["reproduces"] else NOT_REDUCED)
 
 
 @app.command()
@@ -93,6 +127,12 @@ def list_passes() -> None:
             print(f"  {pass_.name}: {pass_.doc}")
             for rule in pass_.rules:
                 print(f"      {rule.pattern}")
+
+
+def _check_with_progress(trace: explorer.Trace) -> None:
+    for step in tqdm(trace.steps, "Checking", unit="step", leave=False, delay=1, disable=None):
+        trace.check(step.index + 1)
+    trace.check()
 
 
 def main() -> None:

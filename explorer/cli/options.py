@@ -44,6 +44,12 @@ Limit = Annotated[
     float | None,
     Option(help="The most that --metric may give; without one, the largest difference allowed."),
 ]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Backend = Annotated[str, Option(help="builtin, or paddle to replay an installed Paddle.")]
+PaddlePython = Annotated[Path | None, Option(help="The interpreter that has Paddle.")]
+Predictor = Annotated[
+    bool, Option("--predictor", help="Also run Paddle's predictor, to find a faulty kernel.")
+]
 
 
 def graph(model: str) -> Graph:

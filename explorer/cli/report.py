@@ -128,7 +128,8 @@ def _faults(trace: Trace) -> Iterator[str]:
 
 def _total(trace: Trace) -> Iterator[str]:
     sound = _tally({**trace.tally, WRONG: 0})
-    yield f"{len(trace.steps)} steps: {trace.tally[WRONG]} wrong" + (sound and f", {sound}") + "."
+    steps = "1 step" if len(trace.steps) == 1 else f"{len(trace.steps)} steps"
+    yield f"{steps}: {trace.tally[WRONG]} wrong" + (sound and f", {sound}") + "."
 
 
 def _tally(counts: Mapping[str, int]) -> str:

@@ -6,25 +6,13 @@ import pytest
 from PIL import Image
 
 import explorer
-from explorer.cli import main
 from explorer.passes import PASSES
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["pir-explorer", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_a_sound_model_exits_0(command):
     code, out, err = command("check", "digits_cnn", "--passes", "clean")
     assert (code, err) == (0, "")
-    assert out.endswith("1 steps: 0 wrong, 1 exact.\n")
+    assert out.endswith("1 step: 0 wrong, 1 exact.\n")
 
 
 def test_a_fault_exits_1_and_is_described(command):

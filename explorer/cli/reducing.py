@@ -1,0 +1,39 @@
+"""What `reduce` picks to reduce, and what it prints."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from explorer.cli.report import FORMAT, Finding
+from explorer.errors import ExplorerError
+from explorer.replay.reproduction import Reduction
+from explorer.tracing import Trace
+
+
+def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Finding:
+    reduction = _reduce(trace, folder, step, predictor)
+    if reduction is None:
+        hint = "" if predictor else " For a faulty kernel, add --backend paddle --predictor."
+        text = f"There is nothing to reduce: no fault was found in {trace.name}.{hint}"
+        return Finding("reduction", {"format": FORMAT, "reproduces": False, "summary": text}, text)
+    data = {
+        "format": FORMAT,
+        "reproduces": reduction.reproduces,
+        "in_paddle": reduction.in_paddle,
+        "folder": str(reduction.folder),
+        "ops": [op.name for op in reduction.program],
+        "summary": reduction.summary,
+    }
+    return Finding("reduction", data, reduction.summary)
+
+
+def _reduce(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Reduction | None:
+    if step is not None:
+        if not 0 <= step < len(trace.steps):
+            raise ExplorerError(f"There is no step {step}: the trace has {len(trace.steps)}.")
+        return trace.steps[step].reduce(folder)
+    if predictor and (report := trace.run_predictor()).program is not None:
+        return report.reduce(folder)
+    if wrong := trace.first_wrong():
+        return wrong.reduce(folder)
+    return trace.reduce(folder) if trace.failure else None
