@@ -30,6 +30,7 @@ from explorer.passes import (
 )
 from explorer.passes.legacy import matmul_scale_fuse as legacy_fuse
 from explorer.rewrite import Pass, Rule
+from explorer.rewrite.rule import not_a_rule
 
 PassChoice: TypeAlias = str | Pass | Rule | Iterable[str | Pass | Rule] | None
 
@@ -92,6 +93,8 @@ def flatten(choice: object) -> Iterator[str | Pass]:
     elif isinstance(choice, Iterable):
         for item in choice:
             yield from flatten(item)
+    elif callable(choice):
+        raise not_a_rule(choice)
     else:
         raise ExplorerError(
             f"{choice!r} is not a pass. Give a pass's name, a pipeline's, or a rule made by @rule."

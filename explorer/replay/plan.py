@@ -45,6 +45,7 @@ class _Successors:
     def __init__(self, changes: Changes, homes: dict[Op, Group], groups: list[Group]) -> None:
         self.changes = changes
         self.homes = homes
+        self.guessed: set[Value] = set()
         self._next = {was: now for _, was, now in changes.rewirings() if changes.maker(was)}
         for op, twin in changes.heirs.items():
             for was, now in zip(twin.inputs, changes.operands(op), strict=False):
@@ -79,9 +80,13 @@ class _Successors:
         if not group.born:
             # Nothing was built, so the readers were handed one of the match's own inputs.
             inputs = dict.fromkeys(v for op in group.dying for v in op.inputs if v is not None)
-            offered = [v for v in inputs if self.home(v) is not group and v.shape == lost[0].shape]
+            # Only an earlier value can stand in, which also keeps `final` from going in circles.
+            earlier = (v for v in inputs if lost[0].op and lost[0].op.can_read(v))
+            offered = [v for v in earlier if self.home(v) is not group and v.shape == lost[0].shape]
         if len(offered := [value for value in offered if value not in taken]) == 1:
             self._next[lost[0]] = offered[0]
+            if not group.born:
+                self.guessed.add(lost[0])
 
     def _same_results(self, group: Group) -> list[tuple[Value, Value]]:
         pairs = [(self.changes.heirs[op], op) for op in group.born if op in self.changes.heirs]
@@ -101,10 +106,15 @@ class _Attempt:
         self._reads = {op: list(op.inputs) for op in changes.old}
         self._uses: dict[Value, dict[Use, None]] = defaultdict(dict)
         self._edges: list[tuple[Value, Op]] = []
+        self._guesses: dict[Group, list[Group]] = defaultdict(list)
         self._goals: dict[Use, Value] = {}
         self._inserted: dict[Group | None, list[Use]] = defaultdict(list)
         for value in changes.old.values_by_id.values():
             self._uses[value] = dict.fromkeys(value.uses)
+        for value in self.successors.guessed:
+            for user in value.users:
+                if value.op and user in self.homes:
+                    self._guesses[self.homes[user]].append(self.homes[value.op])
         for use, was, now in changes.rewirings():
             self._goals[use] = now
             if changes.maker(was) is None:
@@ -157,6 +167,9 @@ class _Attempt:
         if held or home:
             others = (self.successors.home(value) for value in held or [goal])
             self.tangles.append([group, *(other for other in others if other)])
+        elif doubted := [other for other in self._guesses[group] if other is not group]:
+            # The goal should have been in hand, so a guess at what stood in was wrong.
+            self.tangles.append([group, *doubted])
         return goal
 
     def order(self) -> list[Op]:

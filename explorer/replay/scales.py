@@ -1,4 +1,4 @@
-"""The scales that Paddle records as it deletes quantisers. They stay inside C++, so are inferred."""
+"""Infers the scales that Paddle records as it deletes quantisers, and never shows."""
 
 from __future__ import annotations
 
@@ -41,13 +41,14 @@ def _activation_fact(dequantize: Op, editor: Editor) -> ScaleFact | None:
     scale = _scale(quantize, editor, is_weight=False)
     observes = bool(quantize.attrs.get("only_observer"))
     value = quantize.operand(0).id
-    return scale and ScaleFact(value, scale, _readers(dequantize), only_observer=observes)
+    return ScaleFact(value, scale, _readers(dequantize), only_observer=observes) if scale else None
 
 
 def _weight_fact(dequantize: Op, editor: Editor) -> ScaleFact | None:
     scale = _scale(dequantize, editor, is_weight=True)
     recorded = any(user.name in INT8_USERS for user in dequantize.output.users)
-    return scale and ScaleFact(dequantize.operand(0).id, scale, _readers(dequantize), recorded)
+    weight = dequantize.operand(0).id
+    return ScaleFact(weight, scale, _readers(dequantize), recorded) if scale else None
 
 
 def _scale(op: Op, editor: Editor, is_weight: bool) -> Scale | None:

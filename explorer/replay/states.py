@@ -10,6 +10,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.formats import load
+from explorer.formats.legacy_writer import write_legacy_program
 from explorer.formats.locate import is_legacy_program
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
@@ -50,12 +51,13 @@ def write_job(graph: Graph, folder: Path) -> dict[str, Any]:
 
 def write_program_for(graph: Graph, folder: Path) -> dict[str, Any]:
     if is_legacy(graph):
-        return {"legacy": str(_legacy_file(graph))}
+        return {"legacy": str(_legacy_file(graph, folder))}
     (folder / "start.json").write_bytes(write_program(graph))
     return {"legacy": None, "version": graph.version}
 
 
-def _legacy_file(graph: Graph) -> Path:
+def _legacy_file(graph: Graph, folder: Path) -> Path:
+    """The model's own file while the graph is still that, since ours can hold no control flow."""
     source = next(iter(graph.sources), None)
     if source and source.is_file() and is_legacy_program(source):
         stored = load(
@@ -64,10 +66,8 @@ def _legacy_file(graph: Graph) -> Path:
         stored.weights = graph.weights
         if first_difference(graph, stored) is None:
             return source
-    raise ExplorerError(
-        "Paddle translates a legacy model from its file, and this graph is not that file's any "
-        'more. Give the file, or explorer.trace(graph, "translate_to_pir").result.'
-    )
+    (folder / "start.pdmodel").write_bytes(write_legacy_program(graph))
+    return folder / "start.pdmodel"
 
 
 def read_state(folder: Path, number: int, previous: Graph) -> State:
@@ -80,7 +80,7 @@ def read_state(folder: Path, number: int, previous: Graph) -> State:
             op.attrs = frozen({**op.attrs, **unsaved})
     for name, places in state.get("variables", {}).items():
         for id_, index in places:
-            if ops[id_].inputs:
+            if id_ in ops and ops[id_].inputs:
                 ops[id_].outputs[index].name = name
     changed = {name: _read_weight(folder / file) for name, file in state["weights"].items()}
     graph.weights = previous.weights | changed

@@ -37,7 +37,7 @@ def apply_pass(
     of matches. Afterwards `zip(target, history.result)` pairs the ops.
     """
     changes = Changes(history.result, target, same, matches)
-    grouping = Grouping(changes, matches, split_types=bool(reported))
+    grouping = Grouping(changes, matches, split_types=bool(reported) and not matches)
     moves, order = plan(changes, grouping)
     builder = _Builder(changes, moves, order, pass_)
     start = len(history.rewrites)

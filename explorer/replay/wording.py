@@ -77,7 +77,9 @@ def _comings_and_goings(effect: Effect, after: Graph) -> Iterator[str]:
     if removed and added:
         yield f"{_listed(removed)} {'becomes' if len(removed) == 1 else 'become'} {_listed(added)}"
     elif added:
-        yield f"{_listed(added)} {'is' if len(added) == 1 else 'are'} inserted"
+        clause = f"{_listed(added)} {'is' if len(added) == 1 else 'are'} inserted"
+        hosts = [new.label for _, new in (effect.changed or effect.redirected).values()]
+        yield f"{clause} at {_listed(hosts)}" if hosts else clause
     elif removed:
         clause = f"{_listed(removed)} {'is' if len(removed) == 1 else 'are'} removed"
         pairs = (*effect.redirected.values(), *effect.changed.values())
@@ -93,7 +95,10 @@ def _comings_and_goings(effect: Effect, after: Graph) -> Iterator[str]:
 
 
 def _alterations(effect: Effect) -> list[str]:
-    clauses = [text for old, new in effect.changed.values() if (text := _alteration(old, new))]
+    pairs = effect.changed.values()
+    clauses = [text for old, new in pairs if (text := _alteration(old, new))]
+    if not (clauses or effect.added or effect.removed):
+        clauses = [f"{b.label} reads other operands" for a, b in pairs if a.inputs != b.inputs]
     if len(clauses) > _MOST_LISTED:
         return [*clauses[:2], f"{len(clauses) - 2} more ops change"]
     return clauses
@@ -108,8 +113,7 @@ def _alteration(old: OpState, new: OpState) -> str | None:
         return f"{new.label} now gives {_listed(types)}"
     if dropped := sorted(old.attrs.keys() - new.attrs.keys() - BOOKKEEPING):
         return f"{new.label} loses {_listed(dropped)}"
-    is_advised = any(old.attrs.get(key) != new.attrs.get(key) for key in ADVICE)
-    return None if is_advised or old.inputs == new.inputs else f"{new.label} reads other operands"
+    return None
 
 
 def _main(states: Iterable[OpState]) -> list[str]:

@@ -70,7 +70,17 @@ def test_every_kernel_has_a_case():
     tested |= {KERNELS[name].function for name, _, _ in [*QUANTISERS, *ONEDNN_QUANTISERS]}
     # Paddle's Python API does not make this op. test_interpreter.py covers it.
     tested.add(KERNELS["builtin.slice"].function)
+    # Paddle runs this one only with AVX-512. The next test covers it.
+    tested.add(KERNELS["self_dp_attention"].function)
     assert [name for name, kernel in KERNELS.items() if kernel.function not in tested] == []
+
+
+def test_fused_attention_is_the_attention_that_it_replaces():
+    x = np.random.default_rng(0).normal(size=(2, 5, 3, 2, 4))
+    scores = np.exp(0.5 * np.einsum("bqhd,bkhd->bhqk", x[:, :, 0], x[:, :, 1]))
+    expected = np.einsum("bhqk,bkhd->bqhd", scores / scores.sum(-1, keepdims=True), x[:, :, 2])
+    fused = KERNELS["self_dp_attention"].function(x, head_number=2, alpha=0.5)
+    np.testing.assert_allclose(fused, expected, rtol=1e-9)
 
 
 @pytest.mark.paddle

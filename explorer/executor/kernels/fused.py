@@ -252,3 +252,13 @@ def fused_transpose(
         refuse_unless(not fused_reshape2_shape, "a fused unsqueeze together with a fused reshape")
         return unsqueezed(out, fused_unsqueeze2_axes)
     return reshaped(out, fused_reshape2_shape) if fused_reshape2_shape else out
+
+
+@kernel("self_dp_attention")
+def self_attention(x: Array, *, head_number: int, alpha: float = 1.0) -> Array:
+    """`x` is [batch, position, 3, head, size]: the queries, keys and values side by side."""
+    refuse_unless(x.shape[3] == head_number, f"head_number={head_number} with {x.shape[3]} heads")
+    queries, keys, values = x.transpose(2, 0, 3, 1, 4)
+    weights = activations.softmax(queries @ keys.swapaxes(-1, -2) * alpha)
+    out: Array = weights @ values
+    return out.transpose(0, 2, 1, 3)

@@ -82,15 +82,16 @@ def _translate(path: str) -> tuple[Any, dict[str, list[tuple[int, int]]]]:
             with contextlib.suppress(Exception):
                 op.desc.check_attrs()
     program, values = paddle.pir.translate_to_pir_with_param_map(legacy.desc)
-    places = {
-        hash(value): (op.id(), index)
-        for op in _walk(program.global_block())
-        for index, value in enumerate(op.results())
-    }
     return program, {
-        name: [places[hash(value)] for value in assigned if hash(value) in places]
+        name: [place for value in assigned for place in _places(value)]
         for name, assigned in values.items()
     }
+
+
+def _places(value: Any) -> list[tuple[int, int]]:
+    op = value.get_defining_op()
+    results = [] if op is None else op.results()
+    return [(op.id(), index) for index, result in enumerate(results) if result.is_same(value)]
 
 
 def _walk(block: Any) -> Iterator[Any]:

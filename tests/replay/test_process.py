@@ -1,0 +1,82 @@
+"""The child process, with an empty module in place of Paddle."""
+
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from explorer import ExplorerError
+from explorer.replay.process import TIMEOUT_VARIABLE, PaddleProcess
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    (tmp_path / "paddle.py").write_text("__version__ = '9.9'")
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+
+    def write(body):
+        (tmp_path / "script.py").write_text(f"import os, sys, time\ndef main(job):\n    {body}")
+        return tmp_path / "script.py"
+
+    yield write
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_result_comes_back_with_the_log_and_the_version(script):
+    process = PaddleProcess()
+    outcome = process.run(script("print('said', file=sys.stderr); return job + [2]"), [1])
+    assert (outcome.ok, outcome.result, outcome.log.strip()) == (True, [1, 2], "said")
+    assert process.version == "9.9"
+
+
+@pytest.mark.parametrize(
+    ("body", "ending", "words"),
+    [
+        ("raise ValueError('bad\\n  axis')", "error", "ValueError: bad axis"),
+        ("os.write(2, b'  what():  no memory\\n'); os._exit(6)", "crash", "no memory"),
+        ("os._exit(3)", "crash", "exit code 3"),
+        ("os.kill(os.getpid(), 9)", "crash", "Killed"),
+        ("time.sleep(600)", "hang", "within 3 seconds"),
+    ],
+)
+def test_a_bad_ending_is_reported(script, body, ending, words):
+    outcome = PaddleProcess(timeout=3 if ending == "hang" else 60).run(script(body))
+    assert outcome.ending == ending
+    assert words in outcome.message
+
+
+def test_an_interrupt_ends_the_child(script, tmp_path):
+    note = tmp_path / "pid"
+
+    def interrupt():
+        if note.exists() and note.read_text():
+            signal.raise_signal(signal.SIGINT)
+        return False
+
+    body = "open(job, 'w', 1).write(f'{os.getpid()}\\n'); time.sleep(600)"
+    with pytest.raises(KeyboardInterrupt):
+        PaddleProcess().run(script(body), str(note), progressed=interrupt)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.read_text()), 0)
+
+
+def test_an_interpreter_without_paddle_names_the_extra(script, tmp_path):
+    (tmp_path / "paddle.py").write_text("raise ImportError('no libgomp')")
+    with pytest.raises(ExplorerError, match=r"no libgomp.*pir-explorer\[paddle\]"):
+        PaddleProcess().run(script("pass"))
+
+
+@pytest.mark.parametrize("python", ["no/such/python", Path(__file__).parent, 3])
+def test_a_bad_interpreter_is_refused(python):
+    with pytest.raises(ExplorerError, match="interpreter"):
+        PaddleProcess(python)
+
+
+def test_a_bad_time_limit_is_refused(monkeypatch):
+    monkeypatch.setenv(TIMEOUT_VARIABLE, "soon")
+    with pytest.raises(ExplorerError, match="number of seconds"):
+        PaddleProcess()
