@@ -103,10 +103,14 @@ def finish(trace: Trace) -> Trace:
     return _trace_of(trace, history, (*request.turns, *pending), is_finished=True)
 
 
+def is_unfinished(trace: Trace) -> bool:
+    return isinstance(trace.request, HandRequest) and not trace.request.is_finished
+
+
 def _checked(trace: Trace, position: object) -> int:
-    last, request = len(trace.steps), trace.request
+    last = len(trace.steps)
     if position is None:
-        return last if isinstance(request, HandRequest) and not request.is_finished else 0
+        return last if is_unfinished(trace) else 0
     if isinstance(position, Integral) and 0 <= int(position) <= last:
         return int(position)
     raise ExplorerError(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from explorer.draw.change import change_scenes
 from explorer.draw.layout import Layout, lay_out, lay_out_pair
 from explorer.draw.scene import Scene, capture, is_foldable
+from explorer.draw.spotlight import spotlight_scene
 from explorer.draw.svg import scene_markup
 from explorer.ir import Graph
 from explorer.widget.session import Json, Session
@@ -29,6 +30,13 @@ def picture(
         "focus": _centre(layouts[0], [*expanded[-1:], *shown.rewrite.matched]),
         "leftOut": left_out,
     }
+
+
+def spotlight(session: Session, position: int, ops: Sequence[int], culprit: int | None) -> Json:
+    """One drawing of `ops` among their neighbours, after `position` steps."""
+    scene = spotlight_scene(session.graph_at(position), ops, culprit)
+    layout = lay_out(scene)
+    return {**_side(scene, layout, expandable=False), "focus": _centre(layout, ops)}
 
 
 def _centre(layout: Layout, ops: Sequence[int]) -> Json | None:

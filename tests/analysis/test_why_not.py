@@ -105,6 +105,20 @@ def test_work_that_is_done_and_ops_only_glanced_at_are_no_near_misses():
     assert "oneDNN has no kernel for sin" in [row.reason for row in trace.why_not("sin")]
 
 
+def test_what_a_wildcard_rule_says_of_most_ops_is_no_near_miss():
+    @rule("pd_op.*")
+    def late(op, match):
+        match.require(op.outputs, "it has no result")
+        match.require(op.kind == "cos", "it is no cos")
+        match.refuse("it is shy")
+
+    b, x = small.start()
+    for _ in range(12):
+        x = b.op("sin", x)
+    misses = explorer.trace(b.finish(b.op("cos", x)), [late]).near_misses()
+    assert [miss.reason for miss in misses] == ["it is shy"]
+
+
 def test_a_wildcard_rule_that_matches_nothing_still_says_why():
     @rule("pd_op.*")
     def picky(op, match):

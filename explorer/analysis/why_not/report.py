@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from explorer.analysis.why_not import wording
@@ -20,6 +20,7 @@ NO_REFUSALS = (
 
 # A rule with more roots than this sorts ops by its first condition, as a wildcard does.
 _FEW_ROOTS = 4
+_FLOOD = 10
 _DONE = re.compile(r"\balready\b")
 _MISS_COLUMNS = ("op", "pass_name", "rule", "reason", "culprit", "progress")
 _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
@@ -46,7 +47,12 @@ class PassReport:
     @cached_property
     def near_misses(self) -> list[Attempt]:
         close = [each for each in self._left_alone if each.progress or not _is_broad(each.rule)]
-        return sorted(map(self._refused, close), key=lambda attempt: -attempt.progress)
+        attempts = list(map(self._refused, close))
+        met = Counter(each.rule.name for each in self._left_alone if _is_broad(each.rule))
+        floods = [g for g in wording.grouped(attempts) if _is_flood(len(g), met[g[0].rule])]
+        glances = {each for group in floods for each in group}
+        kept = (each for each in attempts if each not in glances)
+        return sorted(kept, key=lambda attempt: -attempt.progress)
 
     @cached_property
     def summary(self) -> str:
@@ -160,3 +166,8 @@ def has_refusals(history: History) -> bool:
 
 def _is_broad(rule: Rule) -> bool:
     return len(rule.roots) > _FEW_ROOTS or any("*" in root for root in rule.roots)
+
+
+def _is_flood(alike: int, met: int) -> bool:
+    """What a broad rule says of most ops is how it sorts them, however late it asks."""
+    return alike >= _FLOOD and 0 < met < 2 * alike

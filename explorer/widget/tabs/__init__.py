@@ -8,6 +8,8 @@ _NAMES = (
     "step",
     "scales",
     "precision",
+    "why_not",
+    "whole_graph",
     "ir_text",
 )
 
