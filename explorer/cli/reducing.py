@@ -24,7 +24,7 @@ def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: 
         "ops": [op.name for op in reduction.program],
         "summary": reduction.summary,
     }
-    return Finding("reduction", data, reduction.summary)
+    return Finding("reduction", data, f"Wrote {reduction.folder}. {reduction.summary}")
 
 
 def _reduce(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Reduction | None:
