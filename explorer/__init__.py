@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from explorer.analysis.precision.pins import list_pins
+from explorer.building import Builder
 from explorer.errors import ExplorerError
 from explorer.examples import example, example_feeds
 from explorer.executor import run
 from explorer.formats import load, save
 from explorer.formats.images import images
 from explorer.formats.text import parse
-from explorer.ir import Graph
+from explorer.ir import Graph, Op, Value
+from explorer.rewrite import Match, Pass, rule
 from explorer.tracing import Step, Trace, diff, trace
+from explorer.tracing.pictures import save_picture
 
 if TYPE_CHECKING:
     from explorer.analysis.precision.pins import Pins
@@ -23,10 +26,15 @@ if TYPE_CHECKING:
     from explorer.widget import Explorer
 
 __all__ = [
+    "Builder",
     "ExplorerError",
     "Graph",
+    "Match",
+    "Op",
+    "Pass",
     "Step",
     "Trace",
+    "Value",
     "diff",
     "example",
     "example_feeds",
@@ -34,8 +42,10 @@ __all__ = [
     "images",
     "load",
     "parse",
+    "rule",
     "run",
     "save",
+    "save_picture",
     "trace",
 ]
 

@@ -1,4 +1,4 @@
-"""Small graphs in a few lines of Python."""
+"""Appends ops as they are given. The public builder, in `explorer.building`, fills in more."""
 
 from __future__ import annotations
 

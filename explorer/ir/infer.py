@@ -1,4 +1,4 @@
-"""Result types and attribute kinds for new ops, where the caller does not give them."""
+"""Result types and attribute kinds that need no kernel. `explorer.building` knows every op."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from explorer.ir.attrs import CPU, Attrs, Double, DType, Int64, IntArray, as_float32
+from explorer.ir.legacy import LEGACY
 from explorer.ir.types import TensorType, Type, VectorType, with_dtype
 
 # Attributes that Paddle holds in a kind that a plain Python value does not imply.
@@ -29,6 +30,8 @@ _DEFAULTS: dict[str, Attrs] = {
 
 def complete_attrs(name: str, attrs: Attrs) -> dict[str, Any]:
     """`attrs` with the op's defaults added, and each value in the kind that Paddle expects."""
+    if name.startswith(LEGACY):
+        return {key: plain_attr(value) for key, value in attrs.items()}
     kind = name.rpartition(".")[2]
     kinds = {"dtype": DType, **_KINDS.get(kind, {})}
     given = {**_DEFAULTS.get(kind, {}), **attrs}

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from explorer.errors import ExplorerError
 from explorer.ir import Attrs, Block, Graph, Op, OpState, Scale, Type, Use, Value
+from explorer.ir.infer import plain_attr
 from explorer.ir.op import frozen
 from explorer.rewrite.edit import Change, Edit, put
 
@@ -67,6 +68,9 @@ class Editor:
         self.agenda.append((op, False))
 
     def set_attrs(self, op: Op, **attrs: object) -> None:
+        for name, value in attrs.items():
+            if type(value) in (tuple, range) or isinstance(value, np.generic | np.ndarray):
+                attrs[name] = plain_attr(value)
         self._alter(op, attrs={**op.attrs, **attrs})
 
     def set_types(self, op: Op, types: Sequence[Type]) -> None:
@@ -81,7 +85,9 @@ class Editor:
 
     def replace(self, old: Value, new: Value, uses: Iterable[Use] | None = None) -> None:
         """Point the uses of `old`, or just `uses`, at `new`, apart from the op that makes `new`."""
-        self._require_live([new])
+        if old is None or new is None:
+            raise BrokenGraph("it gave None where a value belongs")
+        self._require_live([old, new])
         for user, index in old.uses if uses is None else uses:
             if user is new.op or old is new:
                 continue
@@ -94,6 +100,8 @@ class Editor:
             self.agenda.append((user, True))
 
     def erase(self, op: Op) -> None:
+        if not (isinstance(op, Op) and self.is_live(op)):
+            raise BrokenGraph(f"it erased {op!r}, which is not an op of the graph")
         for value in op.outputs:
             if value.use_count:
                 raise BrokenGraph(f"it erased {op.label}, which {value.users[0].label} still reads")
@@ -166,6 +174,7 @@ class Editor:
             if value is None:
                 continue
             if not isinstance(value, Value):
-                raise BrokenGraph(f"it gave {value!r} where a value belongs")
+                hint = ". Use its .output" if isinstance(value, Op) else ""
+                raise BrokenGraph(f"it gave {value!r:.60} where a value belongs{hint}")
             if self.graph.values_by_id.get(value.id) is not value:
                 raise BrokenGraph(f"it used {value.label}, which is not in the graph")

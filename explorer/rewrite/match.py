@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from explorer.ir import Array, Graph, Op, Type, Value
+import numpy as np
+from numpy.typing import ArrayLike
+
+from explorer.building import Maker, Operand, constant_of
+from explorer.ir import Array, Graph, Op, TensorType, Type, Value
 from explorer.ir.builder import full_name
-from explorer.ir.infer import complete_attrs, infer_types
-from explorer.ir.op import types_of
+from explorer.ir.infer import complete_attrs
+from explorer.ir.op import PARAMETER
 from explorer.rewrite.editor import Editor
 
 
@@ -77,9 +81,28 @@ class Match(Editor):
             self.refuse(f"the weight {name} was not loaded", value.op)
         return self.graph.weights[name]
 
-    def build(self, name: str, /, *inputs: Value | None, **attrs: Any) -> Value:
-        """Add an op and give its first result, whose type is inferred."""
-        return self.build_op(name, inputs, attrs).output
+    def constant(self, value: Value | None) -> Array:
+        """What `value` holds. It must be computed from weights and constants alone."""
+        if value is None:
+            self.refuse("an operand that it needs is absent")
+        data = constant_of(self.graph, value)
+        if not isinstance(data, np.ndarray):
+            if value.parameter_name in self.graph.missing_weights:
+                self.refuse(f"the weight {value.label} was not loaded", value.op)
+            source = f"the result of {value.op.label}" if value.op else value.label
+            self.refuse(f"{source} is not a constant", value.op)
+        self.progress += 1
+        return data
+
+    def new_weight(
+        self, values: ArrayLike, name: str = "weight", dtype: str | None = None
+    ) -> Value:
+        """Add a parameter. A name that is taken gets a number, and float64 becomes float32."""
+        return self._maker.weight(values, name, dtype)
+
+    def build(self, name: str, /, *operands: Operand, **attrs: Any) -> Value:
+        """Add an op and give its first result. Its type and other attributes are filled in."""
+        return self._maker.make(name, operands, attrs).output
 
     def build_op(
         self,
@@ -89,14 +112,24 @@ class Match(Editor):
         types: Sequence[Type] | None = None,
     ) -> Op:
         """Add an op where Paddle would: at the start of the match, or after its last operand."""
+        if types is None:
+            return self._maker.make(name, inputs, attrs)
         name = full_name(name)
         attrs = complete_attrs(name, attrs)
         if "struct_name" in self.root.attrs:
             attrs.setdefault("struct_name", self.root.attrs["struct_name"])
         self._require_live(inputs)
-        if types is None:
-            types = infer_types(name, types_of(inputs), attrs)
         return self.insert(name, inputs, attrs, types, self.root.block, self._place_for(inputs))
+
+    @property
+    def _maker(self) -> Maker:
+        return Maker(self.graph, self.build_op, self._add_parameter)
+
+    def _add_parameter(self, name: str, array: Array) -> Value:
+        self.set_weight(name, array)
+        attrs, top = {"parameter_name": name, "persistable": [True]}, self.graph.block
+        first = next(iter(top), None)
+        return self.insert(PARAMETER, (), attrs, [TensorType.of(array)], top, first).output
 
     def _place_for(self, inputs: Sequence[Value | None]) -> Op | None:
         block = self.root.block

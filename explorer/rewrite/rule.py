@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
+from explorer.errors import ExplorerError
 from explorer.ir import Op, Value
 from explorer.ir.builder import full_name
 from explorer.rewrite.match import Match
 
 RuleFunction: TypeAlias = Callable[[Op, Match], Value | None]
+
+_SECONDS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +29,15 @@ class Rule:
     function: RuleFunction
     roots: tuple[str, ...]
     paddle_name: str = ""
+    seconds: float = _SECONDS
+
+    @property
+    def is_builtin(self) -> bool:
+        return str(getattr(self.function, "__module__", "")).startswith("explorer.")
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        return getattr(self.function, "__name__", "rule")
 
     @property
     def pattern(self) -> str:
@@ -46,9 +54,36 @@ class Rule:
         return f"<Rule {self.name}>"
 
 
-def rule(*roots: str, paddle_name: str = "") -> Callable[[RuleFunction], Rule]:
-    """Make a rule of a function `(op, match)`. A root without a dialect means `pd_op`."""
-    return lambda function: Rule(function, tuple(map(full_name, roots)), paddle_name)
+def rule(
+    *roots: str, paddle_name: str = "", seconds: float = _SECONDS
+) -> Callable[[RuleFunction], Rule]:
+    """Make a rule of a function `(op, match)`. A root without a dialect means `pd_op`.
+
+    A rule of your own is stopped if it spends more than `seconds` at one op.
+    """
+    if not roots or not all(isinstance(root, str) for root in roots):
+        raise ExplorerError('Name the ops at which to try the rule, as in @rule("relu", "relu6").')
+
+    def decorate(function: RuleFunction) -> Rule:
+        try:
+            inspect.signature(function).bind("op", "match")
+        except TypeError:
+            raise ExplorerError(
+                "A rule is a function of two arguments. Define it as `def my_rule(op, match):`."
+            ) from None
+        return Rule(function, tuple(map(full_name, roots)), paddle_name, seconds)
+
+    return decorate
+
+
+def not_a_rule(given: object) -> ExplorerError:
+    if callable(given):
+        name = getattr(given, "__name__", "It")
+        return ExplorerError(
+            f"{name} is a plain function. Make it a rule by naming the ops at which to try it: "
+            'put a line such as @explorer.rule("relu") above its def.'
+        )
+    return ExplorerError(f"{given!r:.60} is not a rule. Make one with @explorer.rule.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +101,15 @@ class Pass:
     doc: str = ""
     settles_types: bool = False
     scans: int = 10
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not isinstance(self.rules, list | tuple):
+            raise ExplorerError('A pass is a name and a list of rules: Pass("tidy", [a, b]).')
+        for each in self.rules:
+            if not isinstance(each, Rule):
+                raise not_a_rule(each)
+        if not isinstance(self.scans, int) or self.scans < 1:
+            raise ExplorerError(f"A pass cannot make {self.scans!r} scans. Give 1 or more.")
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}: {len(self.rules)} rules>"

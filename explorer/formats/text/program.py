@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from explorer.building import Maker
 from explorer.errors import ExplorerError
 from explorer.formats.pir_reader import check_structure
 from explorer.formats.text.dumps import Dump, split_dumps
 from explorer.formats.text.syntax import OpText, read_op
-from explorer.ir import Graph, Op, TensorType, Type, Value
+from explorer.ir import Array, Graph, Op, TensorType, Type, Value
 from explorer.ir.builder import full_name
-from explorer.ir.infer import complete_attrs, infer_types
+from explorer.ir.infer import complete_attrs
 from explorer.ir.op import PARAMETER, types_of
 from explorer.ir.types import FLOAT_NAMES
 
@@ -52,6 +54,7 @@ def read_dump(dump: Dump, name: str) -> Graph:
             reader.read(line)
         except (ValueError, LookupError, TypeError, RecursionError, ExplorerError) as error:
             problem = f"it has no attribute {error}" if isinstance(error, KeyError) else error
+            problem = str(problem).removesuffix(".")
             raise ExplorerError(f"line {number} is malformed: {problem}") from None
     _fetch_unread_results(reader.graph)
     reader.graph.seedable = frozenset(_seedable(reader.graph))
@@ -92,20 +95,32 @@ class _Reader:
         types = text.types
         if name == "pd_op.data" and "shape" not in attrs and types:
             attrs |= _data_attrs(types[0])
-        attrs = complete_attrs(name, attrs)
         blocks: list[list[Type]] = [[]] * text.opens_block
         if name == "pd_op.while":
             blocks, types = [types_of(inputs[1:])], types or types_of(inputs[1:])
         elif name == "pd_op.if":
             blocks, types = [[], []], types or []
+        if types is None and blocks:
+            raise ValueError("it opens a block, so it needs -> and its result types")
         if types is None:
-            types = infer_types(name, types_of(inputs), attrs)
+            op = Maker(self.graph, self._append, _no_weight).make(name, inputs, attrs)
             # Results that the line does not name, such as a dropout's mask, are still there.
-            text.results.extend(f"unnamed {n}" for n in range(len(text.results), len(types)))
-        op = self.graph.insert(self.graph.new_op(name, inputs, attrs, types, self.block, blocks))
+            text.results.extend(f"unnamed {n}" for n in range(len(text.results), len(op.outputs)))
+        else:
+            op = self._append(name, inputs, complete_attrs(name, attrs), types, blocks)
         check_structure(op)
         self._define(text.results, op.outputs)
         return op
+
+    def _append(
+        self,
+        name: str,
+        inputs: Sequence[Value | None],
+        attrs: dict[str, Any],
+        types: Sequence[Type],
+        blocks: Sequence[Sequence[Type]] = (),
+    ) -> Op:
+        return self.graph.insert(self.graph.new_op(name, inputs, attrs, types, self.block, blocks))
 
     def _value(self, name: str) -> Value:
         if name not in self.values:
@@ -116,6 +131,10 @@ class _Reader:
         if len(names) != len(values):
             raise ValueError(f"it names {len(names)} values where there are {len(values)}")
         self.values.update(zip(names, values, strict=True))
+
+
+def _no_weight(name: str, array: Array) -> Value:
+    raise ValueError("text holds no weights")
 
 
 def _plain_op(text: OpText) -> tuple[str, dict[str, Any]]:
