@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from explorer.analysis.drift import Drift
@@ -77,18 +77,31 @@ class Deletions:
         details = (each.summary for each in tried[: max(1, len(suspects))])
         return Avoidance(" ".join(["No single deletion avoids the fault.", *details]))
 
-    def _promising(self, suspects: Sequence[str], smallest: Subject | None) -> Iterator[str]:
-        passes = self._baseline.answer.passes
+    def _promising(self, suspects: Sequence[str], smallest: Subject | None) -> list[str]:
+        subject, passes = self._subject, self._baseline.answer.passes
         if smallest is not None:
-            passes = smallest.attempt(self._runner, self._settings).answer.passes
+            subject, passes = smallest, smallest.attempt(self._runner, self._settings).answer.passes
+        matched = [name for name in passes if passes[name] and name not in suspects]
         # Not every pass reports its matches, so the silent ones are tried if the others fail.
-        # After a crash that is too slow, since each trial starts Paddle afresh.
-        for matched in (True,) if self._baseline.answer.ending == "crash" else (True, False):
-            names = [name for name in passes if passes[name] == matched and name not in suspects]
-            found = [n for n in names if not self._attempt(smallest or self._subject, n).failed]
-            if found:
-                yield from found
-                return
+        silent = [name for name in passes if not passes[name] and name not in suspects]
+        if found := self._cures(subject, matched):
+            return found
+        if self._baseline.answer.ending == "crash":
+            return self._cures_by_halves(subject, silent)
+        return self._cures(subject, silent)
+
+    def _cures(self, subject: Subject, names: Sequence[str]) -> list[str]:
+        return [name for name in names if not self._attempt(subject, name).failed]
+
+    def _cures_by_halves(self, subject: Subject, names: Sequence[str]) -> list[str]:
+        """Each crash starts Paddle afresh, so passes that mostly do nothing go in groups."""
+        if not names or subject.attempt(self._runner, self._settings.without(*names)).failed:
+            return []
+        if len(names) == 1:
+            return list(names)
+        middle = len(names) // 2
+        halves = (self._cures_by_halves(subject, half) for half in (names[:middle], names[middle:]))
+        return next(filter(None, halves), [])
 
     def _attempt(self, subject: Subject, name: str, timed: bool = False) -> Attempt:
         return subject.attempt(self._runner, self._settings.without(name), timed)

@@ -119,7 +119,7 @@ class Inquiry:
         """A wrong step is to blame, unless the predictor fails just the same without its pass."""
         baseline = self._baseline
         ran = [name for name in self._traced.wrong if name in baseline.answer.passes]
-        if not ran or baseline.answer.stopped_in:
+        if not ran or baseline.answer.stopped_in in ran:
             return None
         without = self._subject.attempt(self._runner, self._settings.without(*ran))
         if without.behaviour == baseline.behaviour:

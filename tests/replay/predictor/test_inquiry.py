@@ -119,9 +119,17 @@ def test_the_fastest_working_deletion_is_advised():
     assert (found.latency_ms, found.baseline_latency_ms) == (2, 1)
 
 
-def test_a_pass_that_reports_no_match_may_be_the_cure():
-    found = inquiry(chain("exp"), FakePredictor(off_in("exp"), cures=["idle_pass"])).avoid(None)
-    assert found.pass_name == "idle_pass"
+@pytest.mark.parametrize("ending", ["error", "crash"])
+def test_a_pass_that_reports_no_match_may_be_the_cure(ending):
+    predictor = FakePredictor(fails=lambda _: (ending, "broken"), cures=["idle_pass"])
+    assert inquiry(chain("exp"), predictor).avoid(None).pass_name == "idle_pass"
+
+
+def test_a_wrong_step_takes_the_blame_for_a_later_pass_that_fails():
+    predictor = FakePredictor(None, throws_on("exp"), ["fuse_pass"], stops_in="placement_pass")
+    assert (
+        inquiry(chain("exp"), predictor, wrong={"fuse_pass": 0}).report().pass_name == "fuse_pass"
+    )
 
 
 def test_advice_that_does_not_work_says_so():
