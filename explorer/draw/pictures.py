@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from html import escape
 from importlib.resources import files
 
 from explorer.draw.change import change_scenes
 from explorer.draw.layout import LINE_CHAR, lay_out, lay_out_pair
+from explorer.draw.portable import portable
 from explorer.draw.scene import capture, is_foldable
 from explorer.draw.svg import scene_markup
 from explorer.draw.wording import clipped
@@ -28,14 +29,23 @@ def stylesheet() -> str:
     return (files(__package__) / "drawing.css").read_text(encoding="utf-8")
 
 
+@cache
+def portable_stylesheet() -> str:
+    return portable(stylesheet())
+
+
 def step_svg(
-    cursor: Cursor, index: int, involved: Collection[int] = (), caption: str | None = None
+    cursor: Cursor,
+    index: int,
+    involved: Collection[int] = (),
+    caption: str | None = None,
+    expanded: Sequence[int] = (),
 ) -> str:
     """Step `index` of the cursor's history, before beside after. This moves the cursor.
 
     The caption is the step's own sentence, unless one is given.
     """
-    before, after, left_out = change_scenes(cursor, index, involved)
+    before, after, left_out = change_scenes(cursor, index, involved, expanded)
     layouts = lay_out_pair(before, after)
     pane = max(_MIN_PANE_WIDTH, *(layout.width for layout in layouts))
     text = cursor.history.rewrites[index].summary if caption is None else caption
@@ -65,7 +75,7 @@ def graph_svg(graph: Graph) -> str:
     if len(ids) > MAX_GRAPH_NODES:
         raise ExplorerError(
             f"{graph.name} has {len(ids):,} ops to draw, and one picture takes at most "
-            f"{MAX_GRAPH_NODES}. Step through it with explorer.explore(), or print it as text."
+            f"{MAX_GRAPH_NODES}. Step through it with explorer.explore(), or save it as .dot."
         )
     scene = capture(graph, ids)
     layout = lay_out(scene)
@@ -75,7 +85,8 @@ def graph_svg(graph: Graph) -> str:
 def _document(width: float, height: float, title: str, body: str) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="px-drawing" role="img" '
-        f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}">'
-        f"<title>{escape(clipped(title, 600))}</title><style>{stylesheet()}</style>"
+        f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}" '
+        'xml:space="preserve">'
+        f"<title>{escape(clipped(title, 600))}</title><style>{portable_stylesheet()}</style>"
         f'<rect class="px-paper" width="100%" height="100%" rx="8"/>{body}</svg>'
     )

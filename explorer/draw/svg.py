@@ -10,7 +10,7 @@ from explorer.draw.layout import Box, Layout, Point, Route
 from explorer.draw.scene import Edge, Node, Scene
 
 # A sign for each status, so that colour is never the only signal.
-_SIGNS = {"removed": "−", "added": "+", "changed": "~", "involved": "!", "matched": "="}
+SIGNS = {"removed": "−", "added": "+", "changed": "~", "involved": "!", "matched": "="}
 _LABEL_LINE = 12
 
 
@@ -46,8 +46,8 @@ def _node(node: Node, box: Box, expandable: bool) -> str:
         parts.append(_text(metrics.TEXT_LEFT, y, "px-line", escape(line.text) + news))
     if node.tag:
         parts.append(_tag(node.tag, box.width - metrics.TEXT_RIGHT + 2))
-    if node.status in _SIGNS:
-        sign = _text(0, 4, "px-sign", _SIGNS[node.status])
+    if node.status in SIGNS:
+        sign = _text(0, 4, "px-sign", SIGNS[node.status])
         parts.append(f'<circle class="px-badge" r="7.5"/>{sign}')
     if node.hidden and expandable:
         parts.append(_expander(node.hidden, box))
