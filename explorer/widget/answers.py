@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.widget import details, overview, picture
+from explorer.widget import details, export_downloads, overview, picture
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs import TABS
 
-JOBS: dict[str, Presenter] = {name: job for tab in TABS.values() for name, job in tab.jobs.items()}
+JOBS: dict[str, Presenter] = {
+    "page_file": export_downloads.page_file,
+    **{name: job for tab in TABS.values() for name, job in tab.jobs.items()},
+}
 
 
 def _start_job(session: Session, job: str, **parameters: Any) -> Json:
@@ -36,6 +39,7 @@ PRESENTERS: dict[str, Presenter] = {
     "overview": overview.overview,
     "checks": overview.checks,
     "picture": picture.picture,
+    "picture_file": export_downloads.picture_file,
     "op": details.op_details,
     "statistics": details.statistics,
     **{kind: presenter for tab in TABS.values() for kind, presenter in tab.presenters.items()},

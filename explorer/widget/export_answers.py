@@ -93,7 +93,7 @@ def _op_requests(session: Session) -> Iterator[Request]:
 
 
 def _affected(rewrite: Rewrite, after: Graph) -> set[int]:
-    """An op's details show its operands' names, types and scales."""
+    """An op's details show its users, and its operands' names, types and scales."""
     effect = rewrite.edit.effect()
     ids = {*effect.added, *effect.changed, *effect.redirected}
     values = set(rewrite.edit.scales)
@@ -103,4 +103,7 @@ def _affected(rewrite: Rewrite, after: Graph) -> set[int]:
         values.update(value.id for value in after.ops_by_id[id_].outputs)
     for value in filter(None, map(after.values_by_id.get, values)):
         ids.update(op.id for op in (value.op, *value.users) if op)
-    return ids
+    states = (state for change in rewrite.edit.changes for state in (change.before, change.after))
+    operands = {id_ for state in states if state for id_ in state.inputs if id_ is not None}
+    values_read = filter(None, map(after.values_by_id.get, operands))
+    return ids | {value.op.id for value in values_read if value.op}

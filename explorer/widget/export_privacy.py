@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.analysis.verdict import WRONG
 from explorer.ir import Array, Graph, OpState
 from explorer.rewrite import Cursor, Rewrite
 from explorer.tracing import Trace
@@ -39,11 +40,16 @@ class Censor:
         scales = [value for site in sites for value in (*site.grid.values, *site.back.values)]
         everywhere = _small(history.first.weights.values())
         everywhere += [_literals(op.kind, op.attrs.values()) for op in history.first]
-        self._by_step: list[Array] = []
+        self._by_step: dict[int | None, Array] = {}
+        self._telling_reasons: set[str] = set()
         cursor = Cursor(history)
         for index, rewrite in enumerate(history.rewrites):
             quoted, folded = _exposed(rewrite, cursor.seek(index))
-            self._by_step.append(_magnitudes(quoted, scales))
+            self._by_step[index] = _magnitudes(quoted, scales)
+            verdict = trace.steps[index].verdict
+            if verdict == WRONG and _small(_new_weights(rewrite)):
+                # It gives the value that the weight should have had.
+                self._telling_reasons.add(verdict.reason)
             everywhere += [*quoted, *folded]
         self._everywhere = _magnitudes(everywhere, scales)
         self._paths = _path_pattern(history.first)
@@ -51,7 +57,8 @@ class Censor:
     def clean(self, value: Any, step: int | None = None) -> Any:
         """Plain JSON with its texts cleaned. `step` is the step that it is about, if any."""
         if isinstance(value, str):
-            text = _NUMBER.sub(lambda number: self._shown(number, step), value)
+            text = _NUMBER.sub(HIDDEN, value) if value in self._telling_reasons else value
+            text = _NUMBER.sub(lambda number: self._shown(number, step), text)
             return self._paths.sub("…/", text)
         if isinstance(value, list):
             return [self.clean(item, step) for item in value]
@@ -67,7 +74,7 @@ class Censor:
         float32_noise = value * 2.0**-23
         rounding = 10.0 ** int(exponent) * (1 if is_cut else 0.5) + float32_noise
         is_certain = is_cut or len(digits) >= _CERTAIN_DIGITS
-        near = self._by_step[step] if step is not None and self._by_step else np.zeros(0)
+        near = self._by_step.get(step, np.zeros(0))
         if _has(self._everywhere, value, rounding if is_certain else float32_noise):
             return HIDDEN + number[2]
         return HIDDEN if _has(near, value, rounding) else number[0]
@@ -83,8 +90,7 @@ def _exposed(rewrite: Rewrite, graph: Graph) -> tuple[list[Array], list[Array]]:
     matched = filter(None, map(graph.ops_by_id.get, rewrite.matched))
     read = {value.id for op in matched for value in (*op.inputs, *op.outputs) if value}
     weights = _weights(graph, read | _operands(before))
-    made = [new for _, new in rewrite.edit.weights.values() if new is not None]
-    quoted = _small([*weights.values(), *made])
+    quoted = _small([*weights.values(), *_new_weights(rewrite)])
     folded = [_literals(state.name, state.attrs.values()) for state in effect.added.values()]
     if weights and not rewrite.edit.scales:
         fresh = np.setdiff1d(_attr_floats(after), _attr_floats(before))
@@ -93,6 +99,10 @@ def _exposed(rewrite: Rewrite, graph: Graph) -> tuple[list[Array], list[Array]]:
         elif fresh.size:
             folded += [fresh[np.isin(fresh, weight)] for weight in weights.values()]
     return quoted, folded
+
+
+def _new_weights(rewrite: Rewrite) -> list[Array]:
+    return [new for _, new in rewrite.edit.weights.values() if new is not None]
 
 
 def _operands(states: Iterable[OpState]) -> set[int]:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import threading
-from html import escape
+import uuid
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import publish_display_data
 
-from explorer.draw import step_svg
-from explorer.draw.embed import as_img
-from explorer.errors import ExplorerError
 from explorer.tracing import Trace
 from explorer.widget import bundle
 from explorer.widget.answers import answer
 from explorer.widget.checking import BackgroundCheck
 from explorer.widget.session import Json, Session
+from explorer.widget.still import still_html
 
 
 class Explorer(anywidget.AnyWidget):
@@ -31,13 +30,16 @@ class Explorer(anywidget.AnyWidget):
     # The front end starts afresh when it changes.
     _opening = traitlets.List[Json]().tag(sync=True)
 
+    _still_marker = traitlets.Unicode().tag(sync=True)
+
     def __init__(self, trace: Trace, step: int = 0) -> None:
         self._session = Session(trace)
         self._check = BackgroundCheck(trace)
         # Some kernels deliver messages on a thread of their own.
         self._session_lock = threading.Lock()
         self._require_step(step)
-        super().__init__(step=step, _opening=self._opening_at(step))
+        marker = f"px-still-{uuid.uuid4().hex}"
+        super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
         self.on_msg(self._reply)
 
     @property
@@ -114,19 +116,16 @@ class Explorer(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[Json, Json]:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        return {**data, "text/plain": repr(self), "text/html": self._still_picture()}, metadata
+        with self._session_lock:
+            still = still_html(self._session, self.step, repr(self)[1:-1], self._still_marker)
+        return {**data, "text/plain": repr(self), "text/html": still}, metadata
 
-    def _still_picture(self) -> str:
-        """For a reader with no kernel."""
-        heading = f"<p><b>{escape(repr(self)[1:-1])}</b></p>"
-        if not self.trace.steps:
-            return heading
-        try:
-            with self._session_lock:
-                svg = step_svg(self._session.cursor, self.step)
-        except ExplorerError as error:
-            return f"{heading}<p>{escape(str(error))}</p>"
-        return heading + as_img(svg, f"Step {self.step}, before and after")
+    def _ipython_display_(self) -> None:
+        """The still is an output of its own: with no kernel, JupyterLab would not fall back."""
+        data, metadata = self._repr_mimebundle_()
+        still = data.pop("text/html")
+        publish_display_data(data, metadata)
+        publish_display_data({"text/html": still})
 
 
 def _like_step(trace: Trace, index: int, other: Trace) -> int:

@@ -6,11 +6,16 @@ from tests.support.lab import running_lab
 
 
 @pytest.fixture(scope="session")
-def shared_notebook(tmp_path_factory):
+def lab(tmp_path_factory):
     with running_lab(tmp_path_factory.mktemp("lab")) as lab:
-        notebook = lab.open_notebook("tests")
-        notebook.run("import explorer\nfrom tests.draw import cases\nw = None")
-        yield notebook
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def shared_notebook(lab):
+    notebook = lab.open_notebook("tests")
+    notebook.run("import explorer\nfrom tests.draw import cases\nw = None")
+    return notebook
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from explorer.widget import bundle
 
 def test_every_module_is_in_the_widget_once():
     joined = bundle.widget_module()
-    for path in bundle.STATIC.rglob("*.js"):
+    for path in set(bundle.STATIC.rglob("*.js")) - {bundle.STATIC / "export.js"}:
         assert joined.count(f'modules["{path.relative_to(bundle.STATIC).as_posix()}"] = ') == 1
 
 

@@ -1,5 +1,6 @@
 // Connects the front end to a widget's model.
 import { mount } from "./app.js";
+import { h } from "./dom.js";
 import { kernelTransport, withAnswers } from "./transport.js";
 
 export function render({ model, el }, tabs) {
@@ -18,12 +19,20 @@ export function render({ model, el }, tabs) {
     if (app && !signal.aborted) linkStep(app, model, signal);
   }
 
+  const hiding = hideStill(model.get("_still_marker"));
   model.on("change:_opening", open);
   open();
   return () => {
     model.off("change:_opening", open);
     life.abort();
+    hiding.remove();
   };
+}
+
+/** The output after the widget's is a picture for readers with no kernel. */
+function hideStill(marker) {
+  const rule = `.${marker}, .jp-OutputArea-child:has(> .jp-OutputArea-output > .${marker}) { display: none !important; }`;
+  return document.head.appendChild(h("style", {}, rule));
 }
 
 function linkStep(app, model, signal) {
