@@ -50,7 +50,7 @@ def attr_text(value: object) -> str:
     return value if isinstance(value, str) and value.isidentifier() else format_attr(value)
 
 
-def source_text(op: Op) -> str:
+def source_text(op: Op | OpState) -> str:
     """What an op without operands gives: a parameter's name, an input's, or a constant."""
     for name in ("parameter_name", "name"):
         if name in op.attrs:

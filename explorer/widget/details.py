@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from heapq import nsmallest
+
 from explorer.draw.wording import clipped, scale_text, type_text
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
 from explorer.ir.attrs import format_attr
-from explorer.widget.session import Json, Session
+from explorer.rewrite import Cursor
+from explorer.widget.session import Json, Request, Session
 
 _MAX_ATTR_LENGTH = 400
+_MAX_USERS = 24
 
 
 def op_details(session: Session, op: int, position: int) -> Json:
@@ -26,6 +31,27 @@ def op_details(session: Session, op: int, position: int) -> Json:
             {"step": step, "what": what, "pass": rewrites[step].pass_name} for step, what in events
         ],
     }
+
+
+def users(session: Session, op: int, position: int) -> Json:
+    """Asked for apart from the rest, since they change while the op itself does not."""
+    outputs = session.graph_at(position).ops_by_id[op].outputs
+    found = {user for value in outputs for user in value.users}
+    first = nsmallest(_MAX_USERS, found, key=lambda user: user.position)
+    return {"first": [{"op": user.id, "label": user.label} for user in first], "total": len(found)}
+
+
+def users_requests(session: Session) -> Iterator[Request]:
+    """For the export: each op's users when it appears, and wherever they may change."""
+    history = session.trace.history
+    cursor = Cursor(history)
+    yield from (("users", {"op": op.id, "position": 0}) for op in history.first)
+    for position, rewrite in enumerate(history.rewrites, 1):
+        values, effect = cursor.seek(position).values_by_id, rewrite.edit.effect()
+        states = [s for change in rewrite.edit.changes for s in (change.before, change.after) if s]
+        read = (values[id_] for state in states for id_ in state.inputs if id_ in values)
+        ids = {*effect.added, *effect.changed, *(value.op.id for value in read if value.op)}
+        yield from (("users", {"op": id_, "position": position}) for id_ in sorted(ids))
 
 
 def statistics(session: Session, position: int, value: int) -> Json:

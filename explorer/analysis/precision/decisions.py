@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from explorer.analysis.table import Table
 from explorer.executor.bf16 import is_placed
-from explorer.ir import Graph, Op
+from explorer.ir import Graph, Op, OpState
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, OpLabel
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History, PassRun, Rewrite
@@ -156,7 +156,7 @@ def is_compute(op: Op) -> bool:
     return not (is_plumbing or op.blocks or op.kind in _NOT_COMPUTE)
 
 
-def precision_of(op: Op) -> str:
+def precision_of(op: Op | OpState) -> str:
     if is_placed(op.attrs):
         return "bfloat16"
     if op.attrs.get("mkldnn_data_type") == "int8":

@@ -6,23 +6,29 @@ import { oneAtATime } from "./transport.js";
 // Statistics may run the model, so they wait until the user has stopped stepping.
 const STATISTICS_DELAY_MS = 200;
 const MEASURED_RESULTS = 4;
+const MAX_LINKS = 24;
 
-export function createDetails(app) {
+/** A tab may have a panel of its own, which shows the selections that carry its `place`. */
+export function createDetails(app, place) {
   const panel = h("aside.px-details", { hidden: "" });
+  const isHere = () => Boolean(app.state.selected) && app.state.selected.place === place;
   let timer;
   const refresh = oneAtATime(async () => {
     const { selected, step } = app.state;
     clearTimeout(timer);
-    if (selected) {
+    // A tab pans to the selected op at once, so it must know what room is left.
+    if (place) panel.hidden = !isHere();
+    if (isHere()) {
       const position = selected.side === "before" ? step : app.position();
       const op = await app.request("op", { op: selected.op, position });
       if ("storedAt" in op) op.position = withinLife(op.events, position);
+      op.users = await app.request("users", { op: selected.op, position: op.position });
       const slots = op.outputs.slice(0, MEASURED_RESULTS).map(() => h(".px-statistics.px-needs-kernel", {}, "…"));
       fill(panel, describe(app, op, slots));
       panel.dataset.op = selected.op;
       if (!app.offline) timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
     }
-    panel.hidden = !app.state.selected;
+    panel.hidden = !isHere();
   }, app.fail);
   app.watch(["selected", "step"], refresh);
   return panel;
@@ -38,8 +44,9 @@ function withinLife(events, position) {
 function describe(app, op, slots) {
   const moment = op.position ? `after step ${count(op.position - 1)}` : "in the original model";
   const close = button("✕", "Close (Esc)", () => app.select(null));
+  const follow = (id) => app.set({ selected: { ...app.state.selected, op: id } });
   const operand = ({ label, type, producer }) => [
-    producer === null ? label : link(label, () => app.select(producer, app.state.selected.side)),
+    producer === null ? label : link(label, () => follow(producer)),
     type,
   ];
   return [
@@ -48,10 +55,17 @@ function describe(app, op, slots) {
     section("Source layer", op.layer && h("code", {}, op.layer)),
     section("Results", op.outputs.map((value, i) => [facts([[value.label, value.type]]), slots[i]])),
     section("Operands", op.inputs.length && facts(op.inputs.map(operand))),
+    section("Users", op.users.total && opLinks(op.users.first, op.users.total, follow)),
     section("Steps", op.events.map((event) => eventLine(app, event))),
     section("Attributes", op.attrs.length && facts(op.attrs)),
     app.offline && section("Statistics", h(".px-quiet", {}, "They need the live widget. This file holds no tensors.")),
   ];
+}
+
+/** Links to the first of `ops`, each { op, label }, of which there are `total`. */
+export function opLinks(ops, total, follow) {
+  const links = ops.slice(0, MAX_LINKS).map(({ op, label }) => link(label, () => follow(op)));
+  return h(".px-op-links", {}, links, total > links.length && h("span.px-quiet", {}, `and ${count(total - links.length)} more`));
 }
 
 function section(title, content) {

@@ -47,6 +47,8 @@ export function createViewport(canvases, signal) {
 
   return {
     zoom,
+    move,
+    view: () => view,
     showAll: () => fit(ZOOM_RANGE[0]),
     /** Takes { width, height, focus }. What is too large to read whole is centred on `focus`. */
     frame(size) {

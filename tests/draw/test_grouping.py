@@ -1,0 +1,88 @@
+import pytest
+
+import explorer
+from explorer.draw.grouping import MAX_CHILDREN, Group, Grouping, ops_in
+from explorer.draw.lives import lives_by_block
+from explorer.ir import Builder
+from tests.draw import cases, whole_cases
+from tests.support import small
+
+
+def grouped(graph, passes=()):
+    return Grouping(lives_by_block(cases.cursor_of(graph, list(passes)).history))
+
+
+def outline(item):
+    if isinstance(item, Group):
+        return {item.title: [outline(child) for child in item.children]}
+    return item.kind
+
+
+def groups_in(group):
+    yield group
+    for child in group.children:
+        if isinstance(child, Group):
+            yield from groups_in(child)
+
+
+def test_layers_nest_and_weights_and_tiny_layers_get_no_box():
+    grouping = grouped(whole_cases.layered())
+    block = ["matmul", "transpose", "transpose", "relu", "add"]
+    net = {"Net": [{"Block": block}, {"Block_1": block}]}
+    assert outline(grouping.root) == {"": ["data", net, "fetch"]}
+    assert [(a.kind, b.kind) for a, b in grouping.folded.items()] == [("parameter", "matmul")] * 2
+
+
+def test_a_layer_that_is_entered_twice_is_two_groups():
+    graph = whole_cases.chain(12, lambda index: "ABA"[index // 4])
+    assert [group.title for group in groups_in(grouped(graph).root)] == ["", "A", "B", "A"]
+
+
+def test_an_op_without_a_layer_does_not_cut_its_neighbours_apart():
+    graph = whole_cases.chain(9, lambda index: "" if index == 4 else "A/B")
+    assert outline(grouped(graph).root) == {"": ["data", {"A/B": ["add"] * 9}, "fetch"]}
+
+
+def test_bodies_are_groups():
+    groups = {g.title: g for g in groups_in(grouped(whole_cases.loop_with_branch()).root)}
+    branches = [{"then": ["relu", "yield"]}, {"else": ["tanh", "yield"]}]
+    assert outline(groups["if"]) == {"if": branches}
+    assert groups["if"] in groups["while"].children
+    assert groups["while"].owner.kind == "while"
+
+
+def test_work_on_a_weight_goes_with_its_user():
+    build = Builder("early")
+    weight, x = small.int8_weight(build), build.input("x", [4, 4])
+    graph = build.finish(build.op("matmul", build.op("relu", x), weight))
+    assert outline(grouped(graph).root)[""] == [
+        *("data", "relu", "dequantize_linear", "matmul", "fetch")
+    ]
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [lambda i: "", lambda i: "One", lambda i: f"Net/L{i // 4}", lambda i: "a/" * (i % 1200)],
+    ids=["none", "one", "many", "deep"],
+)
+def test_no_group_is_large_and_the_order_is_kept(layer):
+    graph = whole_cases.chain(2000, layer)
+    root = grouped(graph).root
+    assert max(len(group.children) for group in groups_in(root)) <= MAX_CHILDREN
+    assert [life.state.id for life in ops_in(root)] == [op.id for op in graph]
+
+
+def test_passes_add_ops_to_the_layers_that_there_are():
+    graph = whole_cases.layered()
+    root = grouped(graph, ["bf16"]).root
+    assert "quantize" in {life.kind for life in ops_in(root)}
+    assert [group.title for group in groups_in(root)] == ["", "Net", "Block", "Block_1"]
+
+
+@pytest.mark.parametrize("name", ["attention", "digits_int8"])
+def test_one_order_suits_every_step(name):
+    cursor = cases.cursor_of(explorer.example(name), None)
+    order = [life.state.id for life in lives_by_block(cursor.history)[0]]
+    for position in range(len(cursor.history.rewrites) + 1):
+        graph = cursor.seek(position)
+        assert [id_ for id_ in order if id_ in graph.ops_by_id] == [op.id for op in graph]
