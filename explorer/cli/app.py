@@ -50,6 +50,7 @@ def check(
     metric: options.Metric = None,
     limit: options.Limit = None,
     as_json: options.AsJson = False,
+    html: Annotated[Path | None, typer.Option(help="Write the trace as one HTML file.")] = None,
     save: Annotated[Path | None, typer.Option(help="Write the rewritten model here.")] = None,
 ) -> None:
     """Check every step. Exits 1 on a fault or a broken limit, and 2 on input it cannot use."""
@@ -61,6 +62,8 @@ def check(
         explorer.save(trace.result, save)
     _check_with_progress(trace)
     findings = [*limits.judge(trace), *paddle.findings(trace, predictor)]
+    if html is not None:
+        trace.to_html(html)
     if as_json:
         print(json.dumps(report.as_data(trace, findings), allow_nan=False))
     else:

@@ -31,6 +31,12 @@ def test_json_is_one_strict_object(command):
     assert {row["precision"] for row in report["placements"]} == {"bfloat16", "float32"}
 
 
+def test_html_is_written_beside_the_report(command, tmp_path):
+    code, out, _ = command("check", "faulty_cast", "--json", "--html", tmp_path / "trace.html")
+    assert (code, json.loads(out)["verdicts"]["wrong"]) == (1, 1)
+    assert "faulty_cast" in (tmp_path / "trace.html").read_text(encoding="utf-8")
+
+
 def test_the_saved_result_runs_like_the_traces(command, tmp_path):
     assert command("check", "digits_int8", "--save", tmp_path / "out.json")[0] == 0
     feeds = explorer.example_feeds("digits_int8")
