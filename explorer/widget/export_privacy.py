@@ -18,7 +18,7 @@ import numpy as np
 
 from explorer.analysis.verdict import WRONG
 from explorer.ir import Array, Graph, OpState
-from explorer.rewrite import Cursor, Rewrite
+from explorer.rewrite import Cursor, History, Rewrite
 from explorer.tracing import Trace
 
 HIDDEN = "•••"
@@ -53,6 +53,16 @@ class Censor:
             everywhere += [*quoted, *folded]
         self._everywhere = _magnitudes(everywhere, scales)
         self._paths = _path_pattern(history.first)
+        self._quoted = set(self._numbers_quoted(history))
+
+    def _numbers_quoted(self, history: History) -> Iterator[str]:
+        """What rules say turns up in many answers, so a weight there is hidden in all."""
+        for step, rewrite in enumerate(history.rewrites):
+            numbers = _NUMBER.finditer(" ".join([rewrite.summary, *rewrite.notes]))
+            yield from (each[1] for each in numbers if _rounds_from(self._by_step[step], each))
+        reasons = {refusal.reason for run in history.runs for refusal in run.refusals}
+        numbers = _NUMBER.finditer(" ".join(reasons))
+        yield from (each[1] for each in numbers if _rounds_from(self._everywhere, each))
 
     def clean(self, value: Any, step: int | None = None) -> Any:
         """Plain JSON with its texts cleaned. `step` is the step that it is about, if any."""
@@ -67,17 +77,24 @@ class Censor:
         return value
 
     def _shown(self, number: re.Match[str], step: int | None) -> str:
-        _, digits, exponent = Decimal(number[1]).as_tuple()
-        if len(digits) < _TELLING_DIGITS or abs(int(exponent)) > 300:
-            return number[0]
-        value, is_cut = float(number[1]), bool(number[2])
-        float32_noise = value * 2.0**-23
-        rounding = 10.0 ** int(exponent) * (1 if is_cut else 0.5) + float32_noise
-        is_certain = is_cut or len(digits) >= _CERTAIN_DIGITS
-        near = self._by_step.get(step, np.zeros(0))
-        if _has(self._everywhere, value, rounding if is_certain else float32_noise):
-            return HIDDEN + number[2]
-        return HIDDEN if _has(near, value, rounding) else number[0]
+        is_secret = (
+            number[1] in self._quoted
+            or _rounds_from(self._everywhere, number, _CERTAIN_DIGITS)
+            or (step in self._by_step and _rounds_from(self._by_step[step], number))
+        )
+        return HIDDEN + number[2] if is_secret else number[0]
+
+
+def _rounds_from(magnitudes: Array, number: re.Match[str], rounded_digits: int = 0) -> bool:
+    """With fewer than `rounded_digits`, a number that is not cut short must be one exactly."""
+    _, digits, exponent = Decimal(number[1]).as_tuple()
+    if len(digits) < _TELLING_DIGITS or abs(int(exponent)) > 300:
+        return False
+    value, last_place = float(number[1]), 10.0 ** int(exponent)
+    rounding = last_place if number[2] else last_place / 2 * (len(digits) >= rounded_digits)
+    within = rounding + value * 2.0**-23
+    at = np.searchsorted(magnitudes, value - within)
+    return bool(at < magnitudes.size and magnitudes[at] <= value + within)
 
 
 def _exposed(rewrite: Rewrite, graph: Graph) -> tuple[list[Array], list[Array]]:
@@ -139,11 +156,6 @@ def _magnitudes(arrays: Iterable[Array], scales: list[float]) -> Array:
     """Sorted. Quantisation scales are left out, since showing them is a tab's purpose."""
     found = [np.abs(array).astype(np.float64).ravel() for array in arrays if array.size]
     return np.setdiff1d(np.concatenate(found), scales) if found else np.zeros(0)
-
-
-def _has(magnitudes: Array, value: float, within: float) -> bool:
-    at = np.searchsorted(magnitudes, value - within)
-    return bool(at < magnitudes.size and magnitudes[at] <= value + within)
 
 
 def _path_pattern(graph: Graph) -> re.Pattern[str]:

@@ -124,8 +124,8 @@ class Explorer(anywidget.AnyWidget):
         """The still is an output of its own: with no kernel, JupyterLab would not fall back."""
         data, metadata = self._repr_mimebundle_()
         still = data.pop("text/html")
-        publish_display_data(data, metadata)
-        publish_display_data({"text/html": still})
+        for output in ((data, metadata), ({"text/html": still}, {})):
+            publish_display_data(*output)  # type: ignore[no-untyped-call]
 
 
 def _like_step(trace: Trace, index: int, other: Trace) -> int:

@@ -75,7 +75,9 @@ def scaled_by_a_weight(values=(SECRET,)):
 def fold_into_a_constant(op, match):
     factor = match.weight(op.operand(1)).item()
     match.explain(f"It multiplies by {factor:.3g}, that is {factor:g} or {factor}.")
-    return match.build("scale", op.operand(0), match.build("full", value=factor), bias=factor / 3)
+    scaled = match.build("scale", op.operand(0), match.build("full", value=factor))
+    match.set_attrs(scaled.op, third=factor / 3)
+    return scaled
 
 
 @rule("multiply")
@@ -86,7 +88,7 @@ def copy_into_an_attribute(op, match):
 
 @rule("multiply")
 def refuse_aloud(op, match):
-    match.refuse(f"its weight is {match.weight(op.operand(1)).item():g}")
+    match.refuse(f"its weight is {match.weight(op.operand(1)).item():.4g}")
 
 
 def test_a_weight_that_a_rule_folds_is_hidden(tmp_path):
