@@ -137,6 +137,31 @@ def width_addend(b, x):
 
 
 @fault
+def conv_width_addend(b, x):
+    return [b.op("add", b.op("conv2d", x, weight(b, 4, 4, 3, 3), **WINDOW), weight(b, 4))]
+
+
+@fault
+def second_scale(b, x):
+    rows = b.add(
+        "flatten", [x], {"start_axis": 0, "stop_axis": 2}, [TensorType("float32", (16, 4))]
+    )
+    layer = b.op("add", b.op("matmul", rows.output, weight(b, 4, 5)), weight(b, 5))
+    return [scale(b, scale(b, layer, 0.5), 3.0)]
+
+
+@fault
+def grouped_transpose_bn(b, x):
+    operands = [x, weight(b, 4, 2, 3, 3), b.op("full_int_array", value=[])]
+    result = b.op("conv2d_transpose", *operands, output_padding=[], **{**WINDOW, "groups": 2})
+    statistics = [b.weight(name, [1.0, 2.0, 0.5, 1.5]) for name in ("mean", "var", "gain", "bias")]
+    attrs = {"is_test": True, "momentum": 0.9, "epsilon": 1e-5, "data_format": "NCHW"}
+    attrs |= {"use_global_stats": True, "trainable_statistics": False}
+    types = [x.type, *[statistics[0].type] * 4, TensorType("uint8", (-1,))]
+    return [b.add("batch_norm_", [result, *statistics], attrs, types).output]
+
+
+@fault
 def conv_leaky_relu(b, x):
     result = b.op("conv2d", x, weight(b, 4, 4, 3, 3), **WINDOW)
     return [b.op("leaky_relu", result, negative_slope=Double(0.125))]

@@ -10,6 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.replay.predictor import Avoidance
 from explorer.tracing import Trace
 
+_FAILED = "Paddle did not finish {}, so the passes after it were not run."
 _NOT_RUN = "Paddle's kernels were not run, only its passes. --predictor runs them too."
 
 
@@ -24,7 +25,7 @@ def findings(trace: Trace, predictor: bool) -> Iterator[Finding]:
     yield Finding("skipped_passes", trace.skipped_passes, "")
     if failure := trace.failure:
         data = {"pass": failure.pass_name, "message": failure.message, "ending": failure.ending}
-        yield Finding("failure", data, str(failure), is_fault=True)
+        yield Finding("failure", data, _FAILED.format(failure.pass_name), is_fault=True)
     if predictor:
         yield from _predictor(trace)
         return

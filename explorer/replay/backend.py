@@ -158,8 +158,8 @@ def _add_pass(
         run.notes.append("The pass did not converge: Paddle stopped after its last scan.")
     if log.reported > run.stop - run.start:
         run.notes.append(
-            f"Paddle reports {log.reported} matches. They make {run.stop - run.start} steps, as "
-            "some are merged, change nothing or undo each other."
+            f"Paddle reports {log.reported} matches. There are fewer steps, as some matches are "
+            "merged, change nothing or undo each other."
         )
     return ids
 

@@ -20,14 +20,16 @@ class Script(NamedTuple):
     """`fault` is a sentence. `tolerance` is a share of an output's largest magnitude.
 
     "passes" and "legacy" compare runs before and after `passes`, "crash" only applies them, and
-    "explorer" traces them. "predictor" compares the oneDNN predictor, less `passes`, with a plain
-    one.
+    "explorer" traces them. "predictor" compares the oneDNN predictor, less `passes` and with or
+    without `bf16`, with the expected outputs, from which each may be off by what is `allowed`.
     """
 
     kind: Literal["passes", "legacy", "crash", "predictor", "explorer"]
     fault: str
     passes: Sequence[str] = ()
     tolerance: float = 1e-3
+    bf16: bool = False
+    allowed: Sequence[float] = ()
 
     @property
     def compares(self) -> bool:
@@ -37,10 +39,13 @@ class Script(NamedTuple):
     def text(self) -> str:
         # Names reach the script only as string literals, so none can become code.
         lines = textwrap.wrap(self.fault, 84, drop_whitespace=False, break_on_hyphens=False)
-        body = Template(_template("compare" if self.compares else self.kind)).substitute(
+        frame = "compare" if self.kind in ("passes", "legacy") else self.kind
+        body = Template(_template(frame)).substitute(
             fault="(\n" + "".join(f"    {line!a}\n" for line in lines or [""]) + ")",
             passes="[\n" + "".join(f"    {str(name)!a},\n" for name in self.passes) + "]",
             tolerance=f"{self.tolerance:.2g}",
+            bf16=self.bf16,
+            allowed=list(self.allowed),
             run=_template(self.kind),
         )
         return _template("head") + body

@@ -70,6 +70,8 @@ def test_every_kernel_has_a_case():
     tested |= {KERNELS[name].function for name, _, _ in [*QUANTISERS, *ONEDNN_QUANTISERS]}
     # Paddle's Python API does not make this op. test_interpreter.py covers it.
     tested.add(KERNELS["builtin.slice"].function)
+    # Only a translated legacy condition has this one. tests/legacy compares those with Paddle.
+    tested.add(KERNELS["select_input"].function)
     # Paddle runs this one only with AVX-512. The next test covers it.
     tested.add(KERNELS["self_dp_attention"].function)
     assert [name for name, kernel in KERNELS.items() if kernel.function not in tested] == []
