@@ -9,7 +9,7 @@ from typing import NamedTuple
 from explorer.analysis.scope import TERMINATORS
 from explorer.ir import Graph, Op, OpState, Use, Value
 from explorer.ir.attrs import ADVICE
-from explorer.ir.op import PARAMETER, YIELD, buffer_of
+from explorer.ir.op import PARAMETER, YIELD, buffer_of, captured_values
 from explorer.rewrite import Edit, Rewrite
 
 # Gives the graph before the step (False) or after it (True).
@@ -140,9 +140,10 @@ class _Side:
             if id_ in graph.values_by_id and any(s and s.kind == "weight" for s in scales):
                 uses += graph.values_by_id[id_].uses
         touched = [value for op in members for value in (*op.inputs, *op.outputs)]
+        touched += [value for op in members if op.blocks for value in captured_values(op)]
         touched += [op.inputs[index] for op, index in uses if index < len(op.inputs)]
         for buffer in {buffer_of(value) for value in touched if value is not None}:
-            uses += self._follow_buffer(buffer, members)
+            uses += self._follow_buffer(buffer, members, redirected)
 
         outside = (use for use in uses if self._is_outside(use.op))
         found = dict.fromkeys(Watch.of(op, index, graph) for op, index in outside)
@@ -160,7 +161,9 @@ class _Side:
                 self.region.readers |= readers
                 self.region.ops |= {op.id, *readers}
 
-    def _follow_buffer(self, buffer: Value, members: list[Op]) -> list[Use]:
+    def _follow_buffer(
+        self, buffer: Value, members: list[Op], redirected: list[tuple[int, int]]
+    ) -> list[Use]:
         """If anything overwrites `buffer`, that runs too, and all its readers are watched."""
         if not any(user.overwritten for user in buffer.users):
             return []
@@ -172,6 +175,10 @@ class _Side:
             writers += found
             pending += [writer.output for writer in found]
         visible = {block for op in members for block in op.block.lineage} | {buffer.block}
+        moved = (use.op for use in buffer.uses if (use.op.id, use.operand) in redirected)
+        if writers and any(op.overwritten is buffer for op in moved):
+            # The write now lands in another buffer, where a loop's next iteration may find it.
+            visible = set(buffer.block.lineage)
         for writer in writers:
             # A write in a deeper block happens when the op around that block runs.
             while writer.block not in visible and writer.block.parent is not None:
