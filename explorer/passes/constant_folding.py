@@ -10,6 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Array, Op, TensorType, Value
 from explorer.ir.op import INPUT_OPS, PARAMETER
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.side_effects import has_side_effect
 from explorer.rewrite import Match, Pass, rule
 
@@ -32,7 +33,9 @@ def fold_constant(op: Op, match: Match) -> None:
         match.require(user.name != "pd_op.while", f"its result starts {user.label}", user)
         is_wanted = op.name == "pd_op.full" and user.name in _WANT_A_FULL
         match.require(not is_wanted, f"{user.label} runs faster on a full than on a weight", user)
+    # Paddle takes every weight for a constant, even one that an in-place op overwrites.
     arrays = _evaluate(op, sources, match)
+    _note_hazards(results, match)
     names = [_store(value, array, match) for value, array in arrays.items()]
     reads = f"reads only {' and '.join(v.label for v in sources)}" if sources else "is a constant"
     becomes = f"becomes the weight {' and '.join(names)}" if names else "is dropped"
@@ -80,6 +83,15 @@ def _evaluate(op: Op, sources: list[Value], match: Match) -> dict[Value, Array]:
 def _require_small(sizes: list[int], limit: int, match: Match) -> None:
     size = max(sizes, default=0)
     match.require(size <= limit, f"its result has {size:,} elements, over the limit of {limit:,}")
+
+
+def _note_hazards(results: list[Value], match: Match) -> None:
+    for value in results:
+        for user in value.users:
+            if user.name == "pd_op.if":
+                note_paddle_fails(match, f"it goes on to fold {user.label} without its branches")
+            if user.overwritten is value:
+                match.note(f"{user.label} overwrites the new weight, which the next run reads.")
 
 
 def _store(value: Value, array: Array, match: Match) -> str:

@@ -7,7 +7,8 @@ import pytest
 import explorer
 from explorer.ir.types import with_dtype
 from explorer.passes import PASSES, PIPELINES
-from tests.support import small
+from tests.support import general_cases, small
+from tests.support.parity_cases import program
 from tests.support.small import normal, scale
 
 
@@ -143,6 +144,31 @@ def transposes(*perms):
     return chain(build, (3, 3, 3))
 
 
+def general(name):
+    return lambda: program(general_cases.CASES[name])
+
+
+def forget_the_mean(match, result):
+    (shift,) = added(match, "subtract")
+    match.replace(shift.output, shift.operand(0))
+
+
+def spoil_the_new_weight(match, result):
+    for name, (_, array) in match.edit.weights.items():
+        match.set_weight(name, array * 1.01)
+
+
+def take_the_twins_operand(match, result):
+    twin = match.matched[-1]
+    if twin.inputs:
+        match.replace(twin.output, twin.operand(0))
+
+
+def drop_the_writers_too(match, result):
+    for op in match.graph.find("relu_"):
+        match.erase(op)
+
+
 IMAGE = (2, 2, 5, 5)
 CASES = [
     ("drop_unit_scale", chain(lambda b, x: scale(b, x, 1)), off_by_one_percent),
@@ -204,9 +230,20 @@ CASES = [
     ("quantize_into_fused_conv", chain(fused_conv, IMAGE), spoil_convolution),
     ("force_float32_output", chain(lambda b, x: matmul(b, b.op("relu", x))), keep_bf16_output),
     ("conversions_into_cast", chain(rounded_cast), with_attrs(dtype="int32")),
+    ("batch_norm_in_place", general("lone_norm"), with_attrs(epsilon=0.1)),
+    ("fuse_conv_and_norm", general("conv_norm"), forget_the_mean),
+    ("fuse_conv_and_norm", general("half_norm"), forget_the_mean),
+    ("fold_constant", general("constant_chain"), spoil_the_new_weight),
+    ("reuse_earlier_twin", general("twins"), take_the_twins_operand),
+    (
+        "drop_unread_op",
+        lambda: program(general_cases.unread(lambda n, x: n.op("tanh", n.op("relu_", x)))),
+        drop_the_writers_too,
+    ),
 ]
 OWNERS = {rule.name: pass_ for pass_ in PASSES.values() for rule in pass_.rules}
 CORE = [pass_ for name in ("quant", "clean", "bf16") for pass_ in PIPELINES[name]]
+CORE += [PASSES[name] for name in (*general_cases.GENERAL, general_cases.FOLD)]
 
 
 def pipeline_for(name):

@@ -4,9 +4,12 @@ It needs Paddle 3.3.1. Without EXPLORER_CORPUS, the real models keep their old r
 """
 
 import json
+import tempfile
+from pathlib import Path
 
 from explorer.passes import choose_passes
-from tests.parity.subjects import CORPUS, RECORDED, SUBJECTS
+from tests.parity import folding
+from tests.parity.subjects import CORPUS, GENERAL_CORPUS, RECORDED, SUBJECTS
 from tests.support.environment import corpus_path
 from tests.support.paddle_passes import PaddlePasses
 from tests.support.parity import digest, has_kinds
@@ -18,14 +21,29 @@ def record(paddle, graph, passes):
     return [digest(each, has_kinds(graph)) for each in (graph, *dumps.graphs)]
 
 
-def main():
-    old = json.loads(RECORDED.read_text()) if RECORDED.exists() else {}
-    records = {name: old[name] for name in CORPUS if name in old}
+def record_passes(subjects):
     with PaddlePasses() as paddle:
-        for name, (make, passes) in ((CORPUS if corpus_path() else {}) | SUBJECTS).items():
-            records[name] = record(paddle, make(), passes)
+        return {name: record(paddle, make(), passes) for name, (make, passes) in subjects.items()}
+
+
+def record_folds(subjects):
+    with tempfile.TemporaryDirectory() as root:
+        graphs = {name: make() for name, make in subjects.items()}
+        folders = folding.run_in_predictor(graphs, Path(root))
+        return {name: folding.removed_in_log(folder) for name, folder in folders.items()}
+
+
+def update(path, recorder, real, others):
+    old = json.loads(path.read_text()) if path.exists() else {}
+    records = {name: old[name] for name in real if name in old}
+    records |= recorder((real if corpus_path() else {}) | others)
     rows = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in records.items()]
-    RECORDED.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+    path.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+
+
+def main():
+    update(RECORDED, record_passes, CORPUS | GENERAL_CORPUS, SUBJECTS)
+    update(folding.RECORDED_FOLDS, record_folds, folding.FOLDED_CORPUS, folding.FOLDED)
 
 
 if __name__ == "__main__":

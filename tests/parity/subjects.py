@@ -5,7 +5,9 @@ from pathlib import Path
 
 from explorer.examples import example
 from explorer.formats import load
+from tests.support import general_cases
 from tests.support.environment import PIR_MODELS, corpus_path
+from tests.support.general_cases import GENERAL, general_graph
 from tests.support.parity_cases import CASES, program
 from tests.support.random_graphs import random_graph
 
@@ -34,8 +36,14 @@ SUBJECTS = {
     **{f"example/{name}": (partial(example, name), None) for name in EXAMPLES},
     **{f"small/{name}": (partial(program, body), None) for name, body in CASES.items()},
     **{f"random/{seed}": (partial(random_graph, seed), passes_for(seed)) for seed in range(200)},
+    **{f"general/{name}": (partial(example, name), GENERAL) for name in EXAMPLES},
+    **{f"general/{n}": (partial(program, b), GENERAL) for n, b in general_cases.CASES.items()},
+    **{f"general/{seed}": (partial(general_graph, seed), GENERAL) for seed in range(60)},
 }
 CORPUS = {
     folder: (partial(_from_corpus, folder), None)
     for folder in [f"models/{n}" for n in PIR_MODELS] + [f"cases/{n}" for n in FAULTY_PROGRAMS]
+}
+GENERAL_CORPUS = {
+    f"general/{name}": (partial(_from_corpus, f"models/{name}"), GENERAL) for name in PIR_MODELS
 }

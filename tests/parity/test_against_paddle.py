@@ -12,6 +12,7 @@ from explorer.passes import DEFAULT_PASSES, choose_passes
 from tests.parity import export_families
 from tests.parity.export_families import CALLS, FAMILIES
 from tests.parity.subjects import CORPUS, EXAMPLES, SUBJECTS, passes_for
+from tests.support.general_cases import GENERAL, general_graph
 from tests.support.paddle_passes import PaddlePasses
 from tests.support.parity import compare, compare_dumps, foresees_failure
 from tests.support.parity_cases import CASES, PADDLE_FAILS, program
@@ -65,6 +66,19 @@ def test_models_that_paddle_exports(paddle, exported, name):
     parity = compare(paddle, load(exported / f"{name}.json"))
     assert_parity(parity)
     assert parity.compared == len(DEFAULT_PASSES)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_general_passes_on_models_that_paddle_exports(paddle, exported, name):
+    parity = compare(paddle, load(exported / f"{name}.json"), GENERAL)
+    assert_parity(parity)
+    assert parity.compared == len(GENERAL)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_general_passes_in_any_order(paddle, seed):
+    names = random.Random(seed).sample([*GENERAL, "identity_op_clean_pass"], 4)
+    assert_parity(compare(paddle, general_graph(seed), names))
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

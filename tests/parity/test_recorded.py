@@ -6,17 +6,19 @@ import pytest
 
 from explorer.passes import DEFAULT_PASSES, choose_passes
 from explorer.rewrite import History, run_pass
-from tests.parity.subjects import CORPUS, RECORDED, SUBJECTS
+from tests.parity.subjects import CORPUS, GENERAL_CORPUS, RECORDED, SUBJECTS
+from tests.support.general_cases import GENERAL
 from tests.support.parity import digest, has_kinds, notes_failure
 
+REAL = CORPUS | GENERAL_CORPUS
 RECORDS = json.loads(RECORDED.read_text())
 
 
 @pytest.mark.parametrize(
-    "name", [*SUBJECTS, *(pytest.param(name, marks=pytest.mark.corpus) for name in CORPUS)]
+    "name", [*SUBJECTS, *(pytest.param(name, marks=pytest.mark.corpus) for name in REAL)]
 )
 def test_each_pass_gives_the_graph_that_paddle_gave(name):
-    make, passes = (SUBJECTS | CORPUS)[name]
+    make, passes = (SUBJECTS | REAL)[name]
     graph, (start, *expected) = make(), RECORDS[name]
     assert digest(graph, has_kinds(graph)) == start, "the input changed: record it again"
     history = History(graph)
@@ -34,3 +36,9 @@ def test_every_pass_changes_many_of_the_recorded_graphs():
     for index, name in enumerate(DEFAULT_PASSES):
         changed = [row for row in whole if len(set(row[index : index + 2])) == 2]
         assert len(changed) >= 5, name
+
+
+@pytest.mark.parametrize("index", range(len(GENERAL)), ids=GENERAL)
+def test_every_general_pass_changes_many_of_the_recorded_graphs(index):
+    rows = [row for name, row in RECORDS.items() if name.startswith("general/")]
+    assert sum(len(set(row[index : index + 2])) == 2 for row in rows) >= 30

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 import explorer.passes
+from explorer.ir import TensorType
 from explorer.ir.op import OpLabel
 from explorer.passes import PASSES, translate_to_pir
 from explorer.rewrite import Match
 from explorer.rewrite.driver import attempt
 from explorer.rewrite.match import Refused
 from tests.passes.graphs import dq, placed, q
+from tests.support import general_cases as general
 from tests.support.parity_cases import program, relu
 
 RULES = {rule.name: rule for pass_ in PASSES.values() for rule in pass_.rules}
@@ -69,7 +71,55 @@ def conv(net, x, **attrs):
     return placed(net.conv(x), force_fp32_output=False, **attrs)
 
 
-# Each rule is tried at the last op that it applies to.
+def twins(net, x, reader):
+    """The root is the second of two `tanh`. `reader` gets the first."""
+    reader(net.op("tanh", x))
+    return net.op("tanh", x)
+
+
+def looping(net, x):
+    return net.loop(x, lambda v: v)
+
+
+def starts_a_loop(net, x):
+    looping(net, weight := net.op("tanh", net.parameter(4)))
+    return Root(weight)
+
+
+def fills(net, x):
+    net.typed("full_with_tensor", [value := net.full(2), net.ints(4)], x.type, dtype="float32")
+    return Root(value)
+
+
+def expanded(net, x):
+    huge = TensorType("float32", (-1, 5000))
+    return net.typed("expand", [net.parameter(1), net.ints(5000, 5000)], huge)
+
+
+def with_stored_operands(net, value):
+    """Makes the last operand of the op behind `value` a weight."""
+    *others, last = value.op.inputs
+    value.op.set_inputs([*others, net.constant(np.array(last.op.attrs["value"]))])
+    return Root(value)
+
+
+class Root(list):
+    """An output whose op is the one to try, wherever it stands."""
+
+    def __init__(self, value):
+        super().__init__([value])
+        value.op.attrs = {**value.op.attrs, "struct_name": "root"}
+
+
+def unfetched(build):
+    def body(net, x):
+        Root(build(net, x))
+        return x
+
+    return body
+
+
+# Each rule is tried at the last op that it applies to, or at a `Root`.
 REFUSALS = {
     "drop_unit_scale": {
         "it multiplies by 2.5, not by 1": lambda n, x: n.scale(x, 2.5),
@@ -227,6 +277,71 @@ REFUSALS = {
     "conversions_into_cast": {
         "it has no conversion of its own beside it": lambda n, x: placed(n.cast(x, "int8")),
     },
+    "batch_norm_in_place": {},
+    "fuse_conv_and_norm": {
+        "its operand comes from depthwise_conv2d #2, not from a conv2d": general.CASES[
+            "depthwise_norm"
+        ],
+        "the result of conv2d #2 is also read by sin #3": lambda n, x: (
+            general.norm(n, also_read(n, n.conv(x))).output
+        ),
+        "its statistics are read too": general.CASES["read_statistic"],
+        "its epsilon, 0.01, is outside 0 to 0.001": general.CASES["large_epsilon"],
+    },
+    "fold_constant": {
+        "it is an input or a stored value already": lambda n, x: n.parameter(4),
+        "it has a side effect": lambda n, x: n.dropout(n.parameter(4)),
+        "it reads data #0, which is not a weight": relu,
+        "the result of combine #4 is also read by concat #5": lambda n, x: Root(
+            general.shared_list(n, x).op.operand(1)
+        ),
+        "its result is not a single tensor": lambda n, x: n.op("builtin.combine", n.parameter(4)),
+        "its result starts while #6": starts_a_loop,
+        "full_with_tensor #3 runs faster on a full than on a weight": fills,
+        "it holds blocks, which are folded op by op": lambda n, x: (
+            n.add("if", [n.constant([True])], {}, [x.type], [[], []]).output
+        ),
+        "the weight lost was not loaded": lambda n, x: relu(n, unloaded(n)),
+        "it cannot be computed: there is no kernel for pd_op.mystery": lambda n, x: n.typed(
+            "mystery", [n.parameter(4)], x.type
+        ),
+        "its result has 10,000,000,000 elements, over the limit of 16,777,216": lambda n, x: n.full(
+            1, shape=(10**5, 10**5)
+        ),
+        "its result has 25,000,000 elements, over the limit of 16,777,216": lambda n, x: (
+            with_stored_operands(n, expanded(n, x))
+        ),
+    },
+    "reuse_earlier_twin": {
+        "no earlier op computes the same": relu,
+        "it repeats tanh #1, but the result of tanh #1 is overwritten by relu_ #2": lambda n, x: (
+            twins(n, x, lambda v: n.op("relu_", v))
+        ),
+        "it repeats tanh #1, but the result of tanh #1 is handed to while #5": lambda n, x: twins(
+            n, x, lambda v: looping(n, v)
+        ),
+        "it repeats tanh #3, but dropout #2 has a side effect": lambda n, x: twins(
+            n, n.dropout(x), id
+        ),
+        "it repeats tanh #2, but relu_ #1 works in place": lambda n, x: twins(
+            n, n.op("relu_", x), id
+        ),
+        "it repeats tanh #2, but mystery #1 has a result that is not a tensor": lambda n, x: twins(
+            n, n.add("mystery", [x], {}, [x.type, None]).output, id
+        ),
+    },
+    "drop_unread_op": {
+        "its result is read by fetch #2": relu,
+        "it is an input of the model": unfetched(lambda n, x: n.input("y", (2,))),
+        "it has a side effect": unfetched(lambda n, x: n.dropout(x)),
+        "it works in place, so its operand may be read later": unfetched(
+            lambda n, x: n.op("relu_", x)
+        ),
+        "it is a loop, and loops are always kept": unfetched(looping),
+        "it is a custom op, of unknown effect": unfetched(
+            lambda n, x: n.typed("custom_op.log", [x], x.type)
+        ),
+    },
 }
 ROWS = [(name, reason) for name, cases in REFUSALS.items() for reason in cases]
 
@@ -234,6 +349,7 @@ ROWS = [(name, reason) for name, cases in REFUSALS.items() for reason in cases]
 def refusal(name, reason):
     rule, graph = RULES[name], program(REFUSALS[name][reason])
     *_, root = (op for op in graph if rule.applies_to(op.name) and op.kind != "fetch")
+    root = next((op for op in graph if op.layer == "root"), root)
     before = str(graph)
     with pytest.raises(Refused) as caught:
         attempt(rule, Match(graph, root))
