@@ -4,7 +4,9 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
+import explorer
 from tests.browser.actions import go_to, open_tab, wait_for_checks, wait_for_step
+from tests.draw import whole_cases
 from tests.draw.cases import ODD_NAME
 
 pytestmark = pytest.mark.browser
@@ -141,7 +143,7 @@ def test_boxes_are_bounded_and_never_overlap(notebook, graph):
     press(panel, "Open all")
     boxes = panel.locator(":is(.px-op, .px-group) > .px-shell:not(.px-behind)")
     rectangles = boxes.evaluate_all(_RECTANGLES)
-    assert 10 < len(rectangles) <= 700
+    assert 10 < len(rectangles) <= 1200
     for a, b in combinations(rectangles, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
     assert panel.locator(".px-whole-notice").is_visible() == ("3000" in graph)
@@ -153,3 +155,21 @@ def test_names_with_markup_stay_text(notebook):
     expect(find(panel, "<img")).to_have_text("1 of 10")
     expect(panel.locator(".px-details[data-op]")).to_contain_text(ODD_NAME)
     expect(panel.locator("img")).to_have_count(0)
+
+
+def test_an_exported_file_shows_any_step_with_the_network_off(notebook, tmp_path):
+    trace = explorer.trace(whole_cases.layered(), "bf16")
+    path = trace.to_html(tmp_path / "trace.html")
+    step = next(step for step in trace.steps if step.rewrite.edit.effect().added)
+    made = next(op for op in step.after if op.id not in step.before.ops_by_id)
+    with notebook.page.context.browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto(path.as_uri())
+        root = page.locator(".px[data-step]")
+        panel = open_tab(root, "Whole graph")
+        expect(find(panel, f"#{made.id}")).to_have_text("0 hits")
+        go_to(root, step.index)
+        expect(find(panel, f"#{made.id}")).to_have_text("1 of 1")
+        expect(op(panel, made.id).locator(".px-step-mark")).to_have_text("+")
+        users = panel.locator(".px-details[data-op] .px-op-links .px-link")
+        expect(users).to_have_text([user.label for user in made.output.users])

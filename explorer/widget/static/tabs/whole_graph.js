@@ -14,7 +14,7 @@ const MAX_EDGE_VALUES = 12;
 export function create(app) {
   const kept = (app.memory[PLACE] ??= { colouring: "Pass", isLarge: false, follows: false });
   const colourings = createColourings(app);
-  const state = { model: null, moment: null, hits: [], hit: null, picked: null };
+  const state = { model: null, moment: null, hits: [], hit: null, picked: null, clicked: null };
   const selectedOp = () => state.model.ops.get(app.state.selected?.op);
   const select = (op) => app.set({ selected: { op: op.id, side: state.moment.isGhost(op) ? "before" : "after", place: PLACE } });
   const canvas = createCanvas(app, () => ({
@@ -77,7 +77,10 @@ export function create(app) {
     if (link) pick(link);
     else if (item?.children) canvas.toggle(item);
     const op = item?.children ? item.op : item;
-    if (op && state.moment.states.has(op)) select(op);
+    if (!state.moment.states.has(op)) return;
+    state.clicked = op;
+    select(op);
+    state.clicked = null;
   }
 
   canvas.element.addEventListener("click", activate);
@@ -89,7 +92,7 @@ export function create(app) {
   function showSelected() {
     const op = selectedOp();
     if (op) state.picked = null;
-    if (state.moment.states.has(op)) canvas.reveal(state.moment.hosts(op).slice(0, 1));
+    if (state.moment.states.has(op)) canvas.reveal(state.moment.hosts(op).slice(0, 1), op === state.clicked);
     paint();
   }
   const isShown = () => state.moment && element.isConnected;

@@ -1,12 +1,13 @@
 // The drawing: which groups are open, and where the view rests.
-import { fill, svg } from "../dom.js";
+import { svg } from "../dom.js";
 import { createViewport } from "../viewport.js";
 import { drawScene } from "./whole_graph_drawing.js";
 import { ancestors, wire } from "./whole_graph_model.js";
+import { createPatcher } from "./whole_graph_patch.js";
 import { createScene } from "./whole_graph_scene.js";
 
-// Every step redraws all the boxes.
-const MAX_BOXES = 700;
+// Every step lays out all the boxes.
+const MAX_BOXES = 1200;
 const FIRST_SCALE = 0.66;
 const READABLE_SCALE = 0.9;
 const EDGE_ROOM = 24;
@@ -15,6 +16,7 @@ const EDGE_ROOM = 24;
 export function createCanvas(app, getLook) {
   const element = svg("svg.px-drawing.px-whole-drawing", { "aria-label": "The whole graph" }, svg("g"));
   const viewport = createViewport([element], app.signal);
+  const patch = createPatcher(element.firstChild);
   const flows = new Map();
   // Groups that were opened only to show something close again when the next thing is shown.
   let [open, passing] = [new Set(), new Set()];
@@ -31,7 +33,7 @@ export function createCanvas(app, getLook) {
 
   function paint() {
     const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
-    fill(element.firstChild, drawScene(scene, moment, { ...getLook(), wiring }));
+    patch(drawScene(scene, moment, { ...getLook(), wiring }));
     if (focused) element.querySelector(`[data-key="${focused}"]`)?.focus({ preventScroll: true });
   }
 
@@ -82,7 +84,7 @@ export function createCanvas(app, getLook) {
       if (Math.min(width / scene.width, height / scene.height) < FIRST_SCALE) open = before;
       return open !== before;
     };
-    const level = (depth) => moment.groups.filter((group) => group.depth === depth && moment.members.has(group));
+    const level = (depth) => moment.groups.filter((group) => group.depth === depth && moment.members.has(group) && (depth === 1 || open.has(group.parent)));
     open = new Set();
     if (!attempt(level(1))) for (const group of level(1)) if (group.kind !== "part") attempt([group]);
     for (let depth = 2; level(depth).length && attempt(level(depth)); ) depth++;
@@ -126,7 +128,7 @@ export function createCanvas(app, getLook) {
       paint();
     },
     /** Opens the groups around `ops`, and brings the first into view. Call `paint` afterwards. */
-    reveal(ops) {
+    reveal(ops, isClicked = false) {
       if (!ops.length) return;
       const closed = ops.flatMap((op) => ancestors(op.item)).filter((group) => !open.has(group));
       const opensMore = closed.some((group) => !passing.has(group));
@@ -134,7 +136,7 @@ export function createCanvas(app, getLook) {
       touch();
       rearrange([ops[0].item, ...ancestors(ops[0].item)]);
       const box = boxOf(ops[0].item);
-      if (box) bringIntoView(box.isOpen ? { ...box, width: 200, height: 40 } : box, true, opensMore);
+      if (box) bringIntoView(box.isOpen ? { ...box, width: 200, height: 40 } : box, !isClicked, opensMore);
     },
     closeAll: () => replaceOpen([]),
     /** Opens groups, the outer ones first, up to a limit. Gives whether that was all of them. */

@@ -5,9 +5,9 @@ import { VERDICTS, shortPassName } from "../format.js";
 const PASS_COLOURS = ["#3b82f6", "#f97316", "#14b8a6", "#d95fb0", "#84b818", "#9b7bf0", "#eab308", "#06b6d4", "#b4764a", "#f43f5e"];
 const SHORT_DTYPES = { bfloat16: "bf16", float32: "f32", float16: "f16", float64: "f64" };
 const LOSSES = [
-  { below: 1e-3, tag: "∆ <0.1%", colour: "#eab308" },
+  { below: 1e-3, tag: "∆ <0.1%", colour: "#d6c31f" },
   { below: 1e-2, tag: "∆ <1%", colour: "#f59e0b" },
-  { below: Infinity, tag: "∆ ≥1%", colour: "#ea580c" },
+  { below: Infinity, tag: "∆ ≥1%", colour: "#d9480f" },
 ];
 const UNTOUCHED = { tag: "", meaning: "untouched", colour: null, rank: 0 };
 
@@ -20,7 +20,7 @@ const FAULTS = {
 };
 const LOSSY = LOSSES.map((loss, i) => ({ ...loss, meaning: "lossy", rank: 3 + i }));
 
-/** Each has `classOf(op, moment)`. A group is named after its `worst` class, or its commonest. */
+/** Each has `classOf(op, moment)`. A group is named after its `worst` class, or the commonest not `isMinor`. */
 export function createColourings(app) {
   return {
     Pass: { hint: "The last pass that made or changed each op", classOf: byPass(app) },
@@ -44,7 +44,7 @@ function byPass(app) {
 }
 
 function byPrecision() {
-  const conversion = { tag: "⇄", meaning: "conversion", colour: "#d95fb0", rank: 9 };
+  const conversion = { tag: "⇄", meaning: "conversion", colour: "#d95fb0", rank: 9, isMinor: true };
   const classes = new Map([
     ["float32", { tag: "", meaning: "float32", colour: null, rank: 0 }],
     ["bfloat16", { tag: "bf16", meaning: "bfloat16", colour: "var(--px-blue)", rank: 1 }],
