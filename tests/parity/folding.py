@@ -90,6 +90,9 @@ def removed_in_log(folder):
     assert f"before {FOLD}" in log.read_text(), (folder / "errors.txt").read_text()
     if f"after {FOLD}" not in log.read_text():
         return None
-    # The pass runs again on each nested block, but only after the other passes have run.
+    # Nested blocks are folded in runs of their own, after the other passes.
     history = explorer.trace(log).history
-    return removed(history.first, Cursor(history).seek(history.runs[0].stop))
+    total = Counter()
+    for run in (run for run in history.runs if run.name == FOLD):
+        total.update(removed(Cursor(history).seek(run.start), Cursor(history).seek(run.stop)))
+    return dict(sorted(total.items()))

@@ -44,3 +44,14 @@ def test_paddle_runs_the_folded_models(tmp_path):
         (expected,) = explorer.run(folded[name], folder / "feeds.npz")
         with np.load(folder / "outputs.npz") as outputs:
             np.testing.assert_allclose(outputs["arr_0"], expected, atol=1e-5, err_msg=name)
+
+
+@pytest.mark.paddle
+def test_the_faults_that_folding_copies_are_paddles(tmp_path):
+    graphs = {n: FOLDED[f"small/{n}"]() for n in ("overwritten_weight", "accumulating_in_loop")}
+    for name, folder in folding.run_in_predictor(graphs, tmp_path).items():
+        folded = explorer.trace(graphs[name], FOLD).result
+        (right,), (ours,) = (explorer.run(g, folder / "feeds.npz") for g in (graphs[name], folded))
+        assert np.abs(ours - right).max() > 0.1
+        with np.load(folder / "outputs.npz") as outputs:
+            np.testing.assert_allclose(outputs["arr_0"], ours, atol=1e-5, err_msg=name)
