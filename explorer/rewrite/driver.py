@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import difflib
 import traceback
 from collections.abc import Sequence
+from contextlib import closing
+from typing import NoReturn
 
+from explorer.errors import ExplorerError
 from explorer.ir import Block, Graph, Op
+from explorer.ir.op import INPUT_OPS, OUTPUT_OPS
 from explorer.rewrite.edit import Edit
 from explorer.rewrite.editor import BrokenGraph
+from explorer.rewrite.guard import Guard, lists_locked, require_sound
 from explorer.rewrite.history import History, PassRun, Refusal, Rewrite
 from explorer.rewrite.match import Match, Refused
 from explorer.rewrite.rule import Pass, Rule
 from explorer.rewrite.switches import Switch, Switchboard
+from explorer.rewrite.watchdog import OutOfTime, Watchdog
 
 # Rules that keep waking each other never finish a scan. No sound pass comes near this.
 _MAX_REWRITES_PER_OP = 50
+# A user's rule that runs away is a common slip, and each step that it leaves has to be checked.
+_MAX_USER_REWRITES_PER_OP = 4
 
 
 class _Halt(Exception):
@@ -24,8 +33,9 @@ class _Halt(Exception):
 def run_pass(history: History, pass_: Pass, off: Sequence[Switch] = ()) -> PassRun:
     run = PassRun(pass_, len(history.rewrites), len(history.rewrites))
     history.runs.append(run)
+    is_builtin = all(rule.is_builtin for rule in pass_.rules)
     try:
-        _Driver(history, run, off).rewrite_block(history.result.block)
+        (_Driver if is_builtin else _GuardedDriver)(history, run, off).rewrite_graph()
     except _Halt:
         run.notes.append("The pass stopped early, at its last step.")
     finally:
@@ -40,11 +50,27 @@ def run_pass(history: History, pass_: Pass, off: Sequence[Switch] = ()) -> PassR
 
 def attempt(rule: Rule, match: Match) -> None:
     """Run `rule` at the match's root. If it refuses or raises, the graph is as it was."""
+    if rule.is_builtin:
+        return _apply(rule, match)
+    with closing(Watchdog()) as watchdog, lists_locked(match.graph):
+        try:
+            watchdog.run(lambda: _apply(rule, match), rule.seconds)
+        except (OutOfTime, SystemExit) as error:
+            raise BrokenGraph(_describe(error, rule)) from None
+        try:
+            require_sound(match.graph, match.edit)
+        except BrokenGraph:
+            match.edit.undo(match.graph)
+            raise
+
+
+def _apply(rule: Rule, match: Match) -> None:
     try:
         replacement = rule.function(match.root, match)
         if replacement is not None:
             match.replace(match.root.output, replacement)
-            match.erase_unused(match.matched)
+            # A user's rule never changes what the model takes or gives.
+            match.erase_unused(match.matched, () if rule.is_builtin else INPUT_OPS | OUTPUT_OPS)
     except BaseException:
         match.edit.undo(match.graph)
         raise
@@ -61,6 +87,9 @@ class _Driver:
         self._rules_by_op: dict[str, list[Rule]] = {}
         self._last_reasons: dict[tuple[int, Rule], str] = {}
 
+    def rewrite_graph(self) -> None:
+        self.rewrite_block(self.graph.block)
+
     def rewrite_block(self, block: Block) -> None:
         """Scan until nothing changes, then do the same for each nested block."""
         for scan in range(1, self.run.pass_.scans + 1):
@@ -69,10 +98,17 @@ class _Driver:
             if len(self.rewrites) == count:
                 break
         else:
-            self.run.converged &= self.run.pass_.scans == 1
+            if self.run.pass_.scans > 1:
+                self._run_out_of_scans(block)
         for op in [op for op in block if op.blocks]:
             for nested in op.blocks:
                 self.rewrite_block(nested)
+
+    def _run_out_of_scans(self, block: Block) -> None:
+        self.run.converged = False
+
+    def _attempt(self, rule: Rule, match: Match) -> None:
+        _apply(rule, match)
 
     def _scan(self, block: Block) -> None:
         # A stack without duplicates. New ops are not on it: they wait for the next scan.
@@ -92,15 +128,15 @@ class _Driver:
             match = Match(self.graph, op)
             try:
                 self._require_on(rule, match)
-                attempt(rule, match)
+                self._attempt(rule, match)
             except Refused as refused:
                 self._keep_refusal(rule, match, refused)
                 if match.edit:
                     # Undoing an erasure makes a new object, so any that are waiting are stale.
                     return [(each, False) for each, revisit in match.agenda if not revisit]
                 continue
-            except Exception as error:
-                self._halt(rule, op, _describe(error))
+            except (Exception, SystemExit, OutOfTime) as error:
+                self._halt(rule, op, _describe(error, rule))
             if match.edit:
                 self._keep_rewrite(rule, match)
                 return match.agenda
@@ -137,8 +173,8 @@ class _Driver:
             refusal = Refusal(op, rule, refused.reason, match.progress, culprit, len(self.rewrites))
             self.run.refusals.append(refusal)
 
-    def _halt(self, rule: Rule, op: Op, problem: str) -> None:
-        text = f"{rule.name} failed at {op.label}: {problem}."
+    def _halt(self, rule: Rule, op: Op, problem: str) -> NoReturn:
+        text = f"{rule.name} failed at {op.label}: {problem}" + ("" if problem[-1] == "?" else ".")
         matched = (op.id,) if op.id in self.graph.ops_by_id else ()
         self.rewrites.append(
             Rewrite(self.run.name, rule.pattern, text, Edit(), matched, rule=rule, failure=text)
@@ -146,10 +182,79 @@ class _Driver:
         raise _Halt
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, BrokenGraph):
-        return str(error)
-    # The frames are the driver's, `attempt`'s, then the rule's own.
+class _GuardedDriver(_Driver):
+    """Runs a user's rules. Whatever they do, the steps that it keeps replay to its result."""
+
+    def __init__(self, history: History, run: PassRun, off: Sequence[Switch]) -> None:
+        super().__init__(history, run, off)
+        self.history = history
+        self.guard = Guard(self.graph)
+        self.watchdog = Watchdog()
+        self.limit = len(self.rewrites) + _MAX_USER_REWRITES_PER_OP * (len(self.graph) + 25)
+        self.is_overtime = False
+        self.last_tried: tuple[Rule, Op] | None = None
+
+    def rewrite_graph(self) -> None:
+        try:
+            super().rewrite_graph()
+        finally:
+            self.watchdog.close()
+            self.guard.release()
+        if self.last_tried is None:
+            self.run.notes += _never_tried(self.run.pass_, self.graph)
+            return
+        try:
+            self.guard.compare(self.graph)
+        except BrokenGraph as error:
+            self._halt(*self.last_tried, f"here or earlier in the pass, {error}")
+
+    def _run_out_of_scans(self, block: Block) -> None:
+        # The last scan may have finished the work. One more tells, and keeps nothing.
+        self.is_overtime = True
+        self._scan(block)
+        self.is_overtime = False
+
+    def _attempt(self, rule: Rule, match: Match) -> None:
+        self.last_tried = rule, match.root
+        try:
+            self.watchdog.run(lambda: _apply(rule, match), rule.seconds)
+        except Refused:
+            self.guard.accept(match, Edit())
+            raise
+        if match.edit and (self.is_overtime or len(self.rewrites) >= self.limit):
+            steps = len(self.rewrites) - self.run.start
+            raise BrokenGraph(
+                f"it was still matching after {steps:,} steps, in scan {self.scan}. "
+                "Do the rules undo each other, or does one match what it builds?"
+            )
+        self.guard.accept(match, match.edit)
+
+    def _halt(self, rule: Rule, op: Op, problem: str) -> NoReturn:
+        self.history.result = self.graph = self.guard.sound
+        super()._halt(rule, self.graph.ops_by_id.get(op.id, op), problem)
+
+
+def _never_tried(pass_: Pass, graph: Graph) -> list[str]:
+    roots = [root.removeprefix("pd_op.") for rule in pass_.rules for root in rule.roots]
+    names = sorted({op.name.removeprefix("pd_op.") for op in graph})
+    if any(rule.applies_to(op.name) for rule in pass_.rules for op in graph):
+        return []
+    near = [name for root in roots for name in difflib.get_close_matches(root, names, n=1)]
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return [f"The graph has no {' or '.join(dict.fromkeys(roots))}, so no rule was tried.{hint}"]
+
+
+def _describe(error: BaseException, rule: Rule) -> str:
+    code = getattr(rule.function, "__code__", None)
     frames = traceback.extract_tb(error.__traceback__)
-    line = frames[min(2, len(frames) - 1)].line
-    return f"it raised {type(error).__name__}: {error}" + (f", in `{line}`" if line else "")
+    lines = [frame.line for frame in frames if code and frame.filename == code.co_filename]
+    where = f", in `{lines[-1]}`" if lines and lines[-1] else ""
+    if isinstance(error, OutOfTime):
+        return (
+            f"it was still running after {rule.seconds:g} s{where}. "
+            "If it needs longer, give @rule more `seconds`"
+        )
+    if isinstance(error, ExplorerError):
+        text = str(error).removesuffix(".")
+        return text[:1].lower() + text[1:] + where
+    return f"it raised {type(error).__name__}: {error}{where}"

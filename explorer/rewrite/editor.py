@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,11 +113,16 @@ class Editor:
         self.edit.changes.append(Change(OpState.of(op), None, op.next.id if op.next else None))
         self.graph.remove(op)
 
-    def erase_unused(self, ops: Iterable[Op]) -> None:
-        """Erase those of `ops` that nothing reads, and then whatever only they read."""
+    def erase_unused(self, ops: Iterable[Op], spare: Collection[str] = ()) -> None:
+        """Erase those of `ops` that nothing reads, and then whatever only they read.
+
+        Ops with a name in `spare` stay.
+        """
         queue = deque(op for op in dict.fromkeys(ops) if self.is_live(op) and op.is_unused)
         while queue:
             op = queue.popleft()
+            if op.name in spare:
+                continue
             producers = [value.op for value in op.inputs if value is not None and value.op]
             self.erase(op)
             for producer in dict.fromkeys(producers):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from explorer.building.maker import is_attr
@@ -48,14 +49,7 @@ class Guard:
 
     def accept(self, match: Match, edit: Edit) -> None:
         """Take the edit of an attempt, or raise `BrokenGraph` and leave `sound` as it was."""
-        effect = edit.effect()
-        for state in effect.removed.values():
-            if state.name in OUTPUT_OPS or (state.name == YIELD and self._has_block(state)):
-                raise BrokenGraph(f"it erased {state.label}, which hands back an output")
-        ids = (*effect.added, *effect.changed, *effect.redirected)
-        touched = [self.graph.ops_by_id[id_] for id_ in ids]
-        for op in touched:
-            _require_well_formed(op)
+        touched = require_sound(self.graph, edit)
         done = Edit(weights=edit.weights, scales=edit.scales)
         done.apply(self.sound)
         try:
@@ -83,13 +77,31 @@ class Guard:
     def release(self) -> None:
         _convert_lists(self.graph, _UNLOCKED)
 
-    def _has_block(self, state: OpState) -> bool:
-        return state.block in self.graph.blocks_by_id
-
     def _require_same(self, state: OpState) -> None:
         twin = self.sound.ops_by_id.get(state.id)
         if twin is None or OpState.of(twin) != state:
             raise BrokenGraph(f"it changed {(twin or state).label} directly. {_REMEDY}")
+
+
+@contextmanager
+def lists_locked(graph: Graph) -> Iterator[None]:
+    _convert_lists(graph, _LOCKED)
+    try:
+        yield
+    finally:
+        _convert_lists(graph, _UNLOCKED)
+
+
+def require_sound(graph: Graph, edit: Edit) -> list[Op]:
+    """Check what an applied edit left in `graph`. Gives the ops that it added or changed."""
+    effect = edit.effect()
+    for state in effect.removed.values():
+        if state.name in OUTPUT_OPS or (state.name == YIELD and state.block in graph.blocks_by_id):
+            raise BrokenGraph(f"it erased {state.label}, which hands back an output")
+    touched = [graph.ops_by_id[id_] for id_ in (*effect.added, *effect.changed, *effect.redirected)]
+    for op in touched:
+        _require_well_formed(op)
+    return touched
 
 
 def _require_well_formed(op: Op) -> None:

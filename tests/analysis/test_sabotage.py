@@ -258,7 +258,8 @@ def sabotaged(passes, name, spoil):
         def function(op, match):
             return spoil(match, rule.function(op, match))
 
-        function.__name__ = name
+        # As a built-in rule, it meets the check and not the guard around a user's rules.
+        function.__name__, function.__module__ = name, rule.function.__module__
         return replace(rule, function=function)
 
     return [

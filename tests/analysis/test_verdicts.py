@@ -97,6 +97,8 @@ def test_a_use_before_its_definition_is_a_broken_graph():
 
     b, x = small.start()
     graph = b.finish(b.op("cos", b.op("sin", x)), b.op("tanh", x))
+    # The guard around a user's rule would stop it before the check.
+    read_ahead.function.__module__ = "explorer.passes"
     assert "graph is broken" in only_step(graph, read_ahead).verdict.reason
 
 

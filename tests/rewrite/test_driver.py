@@ -60,7 +60,11 @@ def test_nested_blocks_are_rewritten_after_their_parent():
 
 
 def test_rules_that_undo_each_other_stop_after_ten_scans():
-    history, result = run(chain("sin"), renamer("sin", "cos"), renamer("cos", "sin"))
+    rules = renamer("sin", "cos"), renamer("cos", "sin")
+    for each in rules:
+        # A user's rules get a failed step instead: see test_guard.py.
+        each.function.__module__ = "explorer.passes"
+    history, result = run(chain("sin"), *rules)
     assert [step.scan for step in history.rewrites] == list(range(1, 11))
     assert kinds(history.result) == ["sin"]
     assert not result.converged and "did not converge" in result.notes[0]

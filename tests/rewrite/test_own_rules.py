@@ -124,6 +124,12 @@ def test_a_constant_that_is_overwritten_is_refused():
     assert not explorer.trace(built(body), neutral).steps
 
 
+def test_an_input_that_is_no_longer_read_stays():
+    zeros = rule("multiply")(lambda op, match: match.new_weight(np.zeros((1, 3, 4, 4))))
+    trace = explorer.trace(built(lambda b, x: b.op("multiply", x, 0)), zeros)
+    assert [op.kind for op in trace.result] == ["parameter", "data", "fetch"]
+
+
 def test_a_legacy_op_gets_no_pir_defaults():
     graph = built(lambda b, x: b.op("relu", x))
     (relu,) = graph.find("relu")
