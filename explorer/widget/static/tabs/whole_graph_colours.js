@@ -2,7 +2,7 @@
 // The tag is written on the op, so that colour is never the only signal.
 import { VERDICTS, shortPassName } from "../format.js";
 
-const PASS_COLOURS = ["#3b82f6", "#f97316", "#14b8a6", "#d95fb0", "#84b818", "#9b7bf0", "#eab308", "#06b6d4", "#b4764a", "#f43f5e"];
+const PASS_COLOURS = ["#3b82f6", "#f97316", "#14b8a6", "#9b7bf0", "#84b818", "#d95fb0", "#eab308", "#06b6d4", "#b4764a"];
 const SHORT_DTYPES = { bfloat16: "bf16", float32: "f32", float16: "f16", float64: "f64" };
 const LOSSES = [
   { below: 1e-3, tag: "∆ <0.1%", colour: "#d6c31f" },
