@@ -124,8 +124,11 @@ def _available(trace: Trace, position: int) -> Iterator[Available]:
     board = Switchboard(trace.history, trace.request.off)
     ops = [OpLabel.of(op) for op in graph]
     names = {op.name for op in ops}
+    # A rule that failed in its pass may hang or do harm here too.
+    failed = {rewrite.rule for rewrite in trace.history.rewrites if rewrite.failure}
     for pass_ in dict.fromkeys(trace.request.passes):
-        rules = {name: [rule for rule in pass_.rules if rule.applies_to(name)] for name in names}
+        sound = [rule for rule in pass_.rules if rule not in failed]
+        rules = {name: [rule for rule in sound if rule.applies_to(name)] for name in names}
         pairs = ((op, rule) for op in ops for rule in rules[op.name])
         for op, rule in pairs:
             if board.objection(pass_.name, rule, op.id):

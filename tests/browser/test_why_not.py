@@ -26,6 +26,13 @@ def test_the_pass_that_matched_nothing_is_explained_and_its_culprit_drawn(root):
     expect(panel.locator(".px-node.px-involved")).to_have_attribute("data-op", "3")
 
 
+def test_the_list_of_passes_leads_to_their_near_misses(root):
+    expect(root.locator(".px-pass-misses")).to_have_text(["2 near misses", "1 near miss"])
+    for index, name in enumerate(["identity_op_clean", "matmul_scale_fuse"]):
+        root.locator(".px-pass-misses").nth(index).click()
+        expect(root.locator(".px-why details[open] summary b")).to_have_text(name)
+
+
 def test_a_clicked_op_is_followed_through_the_rules(root):
     panel = open_tab(root, "Why not")
     panel.locator(".px-node.px-matched").click()

@@ -99,6 +99,21 @@ def test_the_order_of_uses_is_the_one_that_the_passes_had_left():
     assert seen[0] == seen[-1] == ["sin", "cos"]
 
 
+def test_a_rule_that_failed_in_its_pass_is_not_tried_again():
+    calls = []
+
+    @rule("sin")
+    def faulty(op, match):
+        calls.append(op.id)
+        raise ValueError
+
+    b, x = small.start()
+    trace = explorer.trace(b.finish(b.op("sin", x)), [faulty])
+    calls.clear()
+    assert not trace.matches()
+    assert not calls
+
+
 def test_pins_and_switches_hold_in_what_follows():
     trace = explorer.trace(explorer.example("attention"), "bf16", pins="matmul")
     finished = trace.matches()[-1].apply().finish()

@@ -24,7 +24,8 @@ def quiet(fraction, text):
 
 def test_a_near_miss_carries_what_its_picture_needs(session):
     _, fuse, transposes = ask(session, "near_misses")["passes"]
-    assert transposes == {"summary": "Nothing matched: there is no transpose op.", "groups": []}
+    assert transposes["summary"] == "Nothing matched: there is no transpose op."
+    assert (fuse["total"], transposes["total"]) == (1, 0)
     (group,) = fuse["groups"]
     assert group["reason"] == "its operand comes from sin #1, not from a matmul"
     markup = ask(session, "spotlight", **group["ops"][0]["draw"])["markup"]

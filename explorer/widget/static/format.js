@@ -26,6 +26,10 @@ export function figure(value, digits = 3) {
   return String(Number(number.toPrecision(digits)));
 }
 
+export function nearMisses(number) {
+  return `${count(number)} near miss${number === 1 ? "" : "es"}`;
+}
+
 export function decibels(value) {
   return `${Number.isFinite(value) ? value.toFixed(1) : figure(value)} dB`;
 }

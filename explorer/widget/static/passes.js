@@ -1,10 +1,12 @@
 // The list of passes, each with its count of steps, its verdicts and the drift at its end.
 import { fill, h } from "./dom.js";
-import { VERDICTS, count, decibels, shortPassName, tally } from "./format.js";
+import { VERDICTS, count, decibels, nearMisses, shortPassName, tally } from "./format.js";
 
 export function createPassList(app) {
   const items = app.overview.passes.map((pass, index) => createItem(app, pass, index));
-  const list = h(".px-pass-list", {}, items);
+  const entries = items.map((item) => h(".px-pass-entry", {}, item));
+  const list = h(".px-pass-list", {}, entries);
+  addNearMisses(app, entries).catch(app.fail);
   let current = null;
   app.watch(["step"], ({ step }) => {
     const item = step === null ? null : items[app.overview.passes.indexOf(app.passAt(step))];
@@ -41,6 +43,14 @@ function createItem(app, pass, index) {
     !pass.converged && h("span.px-pass-warning", {}, "↻ did not converge"),
     hasFailed && h("span.px-pass-warning.px-failed", {}, "✕ Paddle stopped here"),
   );
+}
+
+async function addNearMisses(app, entries) {
+  const { passes = [] } = await app.request("near_misses");
+  passes.forEach(({ total }, pass) => {
+    const onclick = () => app.set({ tab: "why_not", missesOf: { pass } });
+    if (total) entries[pass].append(h("button.px-link.px-pass-misses", { type: "button", onclick }, nearMisses(total)));
+  });
 }
 
 function counts(verdicts) {

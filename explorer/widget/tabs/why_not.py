@@ -38,7 +38,7 @@ def _pass(report: PassReport) -> Json:
         }
         for group in wording.grouped(report.near_misses)
     ]
-    return {"summary": report.summary, "groups": groups}
+    return {"summary": report.summary, "total": len(report.near_misses), "groups": groups}
 
 
 def _refusal(attempt: Attempt) -> Json:

@@ -37,6 +37,8 @@ export function create(app) {
       fill(content, view.element);
       fill(extras, view.extras);
       spotlight.clear();
+      // An export holds no drawings of matches.
+      spotlight.element.hidden = app.offline && title === "Matches now";
     }
     await view.update(isOpening);
   }

@@ -1,6 +1,6 @@
 // The refusals: by pass, and for the selected op.
 import { fill, h, link } from "../dom.js";
-import { count, shortPassName } from "../format.js";
+import { count, nearMisses, shortPassName } from "../format.js";
 
 const LISTED_STEPS = 4;
 
@@ -30,8 +30,7 @@ export function createNearMisses(app, spotlight, { passes }) {
   return { element, update };
 }
 
-function passSection({ name }, { summary, groups }, pick) {
-  const total = groups.reduce((sum, group) => sum + group.count, 0);
+function passSection({ name }, { summary, total, groups }, pick) {
   const heading = [
     h("b", { title: name }, shortPassName(name)),
     total > 0 && h("span.px-chip", {}, nearMisses(total)),
@@ -42,10 +41,6 @@ function passSection({ name }, { summary, groups }, pick) {
   const section = h("details.px-why-pass", {}, h("summary.px-why-heading", { onclick }, heading));
   section.append(...groups.map((group) => groupRow(group, pick)));
   return section;
-}
-
-export function nearMisses(number) {
-  return `${count(number)} near miss${number === 1 ? "" : "es"}`;
 }
 
 function groupRow({ rule, pattern, doc, reason, count: total, ops }, pick) {
