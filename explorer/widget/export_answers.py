@@ -75,7 +75,6 @@ def _frame_requests(session: Session) -> Iterator[Request]:
         yield "picture", {"step": 0}
     for step in session.trace.steps:
         yield "picture", {"step": step.index}
-        yield "step", {"step": step.index}
         if involved := step.verdict.involved:
             yield "picture", {"step": step.index, "involved": involved}
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from explorer.analysis.verdict import WRONG
 from explorer.ir import Array, Graph, OpState
+from explorer.ir.attrs import as_float32
 from explorer.rewrite import Cursor, History, Rewrite
 from explorer.tracing import Trace
 
@@ -30,14 +31,14 @@ _TELLING_DIGITS = 3
 # With this many, a number that rounds as a weight does is hardly a coincidence.
 _CERTAIN_DIGITS = 5
 
+_LITERAL = "assign_value"
 _NUMBER = re.compile(r"(?<![\w.])-?(\d+\.\d+(?:e[-+]?\d+)?)(…?)")
 
 
 class Censor:
     def __init__(self, trace: Trace) -> None:
         history = trace.history
-        sites = [entry.site for entry in trace.scale_report.entries]
-        scales = [value for site in sites for value in (*site.grid.values, *site.back.values)]
+        public = np.abs(list(_public_numbers(trace)))
         everywhere = _small(history.first.weights.values())
         everywhere += [_literals(op.kind, op.attrs.values()) for op in history.first]
         self._by_step: dict[int | None, Array] = {}
@@ -45,13 +46,13 @@ class Censor:
         cursor = Cursor(history)
         for index, rewrite in enumerate(history.rewrites):
             quoted, folded = _exposed(rewrite, cursor.seek(index))
-            self._by_step[index] = _magnitudes(quoted, scales)
+            self._by_step[index] = _magnitudes(quoted, public)
             verdict = trace.steps[index].verdict
             if verdict == WRONG and _small(_new_weights(rewrite)):
                 # It gives the value that the weight should have had.
                 self._telling_reasons.add(verdict.reason)
             everywhere += [*quoted, *folded]
-        self._everywhere = _magnitudes(everywhere, scales)
+        self._everywhere = _magnitudes(everywhere, public)
         self._paths = _path_pattern(history.first)
         self._quoted = set(self._numbers_quoted(history))
 
@@ -97,6 +98,16 @@ def _rounds_from(magnitudes: Array, number: re.Match[str], rounded_digits: int =
     return bool(at < magnitudes.size and magnitudes[at] <= value + within)
 
 
+def _public_numbers(trace: Trace) -> Iterator[float]:
+    """Quantisation scales, and the model's own attributes, which folding may turn into weights."""
+    for entry in trace.scale_report.entries:
+        yield from (*entry.site.grid.values, *entry.site.back.values)
+    for op in trace.history.first:
+        if _LITERAL not in op.name:
+            for number in _floats(op.attrs.values()):
+                yield from (number, as_float32(number))
+
+
 def _exposed(rewrite: Rewrite, graph: Graph) -> tuple[list[Array], list[Array]]:
     """The small weights that a step may quote, and the attributes that it makes out of weights."""
     changes = rewrite.edit.changes
@@ -137,7 +148,7 @@ def _small(weights: Iterable[Array]) -> list[Array]:
 
 
 def _literals(op_name: str, attrs: Iterable[Any]) -> Array:
-    return np.array(list(_floats(attrs)) if "assign_value" in op_name else [])
+    return np.array(list(_floats(attrs)) if _LITERAL in op_name else [])
 
 
 def _attr_floats(states: Iterable[OpState]) -> Array:
@@ -152,10 +163,10 @@ def _floats(values: Iterable[Any]) -> Iterator[float]:
             yield from _floats(value)
 
 
-def _magnitudes(arrays: Iterable[Array], scales: list[float]) -> Array:
-    """Sorted. Quantisation scales are left out, since showing them is a tab's purpose."""
+def _magnitudes(arrays: Iterable[Array], public: Array) -> Array:
+    """Sorted, and without those that are `public`."""
     found = [np.abs(array).astype(np.float64).ravel() for array in arrays if array.size]
-    return np.setdiff1d(np.concatenate(found), scales) if found else np.zeros(0)
+    return np.setdiff1d(np.concatenate(found), public) if found else np.zeros(0)
 
 
 def _path_pattern(graph: Graph) -> re.Pattern[str]:

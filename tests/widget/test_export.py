@@ -131,6 +131,14 @@ def test_a_tensor_held_in_an_attribute_is_hidden(tmp_path):
     assert not re.search(r"0\.7318|1\.918", text)
 
 
+def test_an_attribute_that_folding_makes_a_weight_stays(tmp_path):
+    b, x = start()
+    graph = b.finish(b.op("add", x, b.op("relu", b.op("full", value=SECRET))))
+    trace = explorer.trace(graph, "constant_folding_pass")
+    assert trace.result.weights
+    assert HIDDEN not in everything(trace, tmp_path)
+
+
 def test_a_small_quantised_tensor_keeps_its_scale_and_not_its_figures(tmp_path):
     b, x = start()
     gain = fake_quantised(b, b.weight("gain", np.float32([SECRET])), 1.234567)

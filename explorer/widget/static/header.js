@@ -1,5 +1,6 @@
 // The model's name and the trace's totals.
 import { fill, h } from "./dom.js";
+import { createExportMenu } from "./export_menu.js";
 import { count, decibels, percent, tally, verdictBadge } from "./format.js";
 import { createRemedies } from "./remedies.js";
 
@@ -18,6 +19,7 @@ export function createHeader(app) {
     h("span.px-stat", {}, h("b", {}, `${count(opsBefore)} → ${count(opsAfter)}`), " ops"),
     h("span.px-stat", {}, h("b", {}, count(steps)), steps === 1 ? " step" : " steps"),
     outcome,
+    createExportMenu(app),
     failure && createFailure(app, failure),
     backend === "paddle" && kernelsNote(),
     notes.length > 0 && h(".px-notes", {}, notes.join(" ")),

@@ -15,7 +15,7 @@ from explorer.draw.wording import ABSENT, clipped, differences, scale_text
 from explorer.ir import Graph
 from explorer.ir.printing import format_op
 from explorer.rewrite import Rewrite, Rule
-from explorer.widget.session import Json, Session, Tab
+from explorer.widget.session import Json, Request, Session, Tab
 from explorer.widget.tabs.step_jobs import JOBS
 
 _MAX_CHANGES = 60
@@ -117,4 +117,8 @@ def _tokens(source: str) -> list[tuple[str, str]]:
     return runs
 
 
-TAB = Tab("Step", {"step": step_account}, JOBS)
+def _offline(session: Session) -> Iterator[Request]:
+    return (("step", {"step": step.index}) for step in session.trace.steps)
+
+
+TAB = Tab("Step", {"step": step_account}, JOBS, _offline)
