@@ -9,7 +9,7 @@ from explorer.analysis.precision.pins import list_pins
 from explorer.building import Builder
 from explorer.errors import ExplorerError
 from explorer.examples import example, example_feeds
-from explorer.executor import run
+from explorer.executor import run as _run
 from explorer.formats import load, save
 from explorer.formats.images import images
 from explorer.formats.text import parse
@@ -20,6 +20,7 @@ from explorer.tracing.pictures import save_picture
 
 if TYPE_CHECKING:
     from explorer.analysis.precision.pins import Pins
+    from explorer.executor import Outputs
     from explorer.executor.feeds import FeedSource
     from explorer.formats.files import PathLike
     from explorer.passes import PassChoice
@@ -50,11 +51,22 @@ __all__ = [
 ]
 
 
+def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Outputs:
+    """A model's outputs, on a dict of arrays or an `.npz` file, or else on seeded random inputs.
+
+    An example runs on its own samples in place of seeded ones.
+    """
+    if isinstance(graph_or_path, Trace):
+        raise ExplorerError("run takes a graph, such as trace.result, or a path, not a Trace.")
+    return _run(graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path), feeds)
+
+
 def explore(
     graph_or_path: Trace | Graph | PathLike,
     passes: PassChoice = None,
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
+    *,
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
 ) -> Explorer:
@@ -63,8 +75,10 @@ def explore(
     from explorer.widget import Explorer
 
     if not isinstance(graph_or_path, Trace):
-        return Explorer(trace(graph_or_path, passes, feeds, backend, pins, paddle_python))
-    if passes is not None or feeds is not None:
-        raise ExplorerError("A trace has its passes and feeds already. Give the model instead.")
+        return Explorer(
+            trace(graph_or_path, passes, feeds, backend, pins=pins, paddle_python=paddle_python)
+        )
+    if any(given is not None for given in (passes, feeds, paddle_python)) or backend != "builtin":
+        raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
     added = () if pins is None else list_pins(pins)
     return Explorer(graph_or_path.pin(added) if added else graph_or_path)

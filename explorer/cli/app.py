@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +58,9 @@ def check(
     samples = options.samples(feeds, images, size, mean, std, channels)
     limits = Limits(min_sqnr, options.metric_function(metric), limit)
     paddle.require_backend(backend, predictor)
-    trace = explorer.trace(options.graph(model), passes, samples, backend, pin, paddle_python)
+    trace = explorer.trace(
+        options.graph(model), passes, samples, backend, pins=pin, paddle_python=paddle_python
+    )
     if save is not None:
         explorer.save(trace.result, save)
     _check_with_progress(trace)
@@ -147,4 +150,10 @@ def main() -> None:
         app(prog_name="pir-explorer")
     except ExplorerError as error:
         print(f"pir-explorer: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        # Python would exit with 1, which says that a fault was found.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        print(f"pir-explorer: Cannot go on, after {error!r} in {where}.", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -27,6 +27,7 @@ def trace(
     passes: PassChoice = None,
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
+    *,
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
 ) -> Trace:
