@@ -54,7 +54,7 @@ class Match(Editor):
         if value is None or op is None or not (op.name in names or op.kind in names):
             wanted = " or ".join(name.rpartition(".")[2] for name in names)
             source = "nowhere" if value is None else op.label if op else "a block argument"
-            self.refuse(f"its operand comes from {source}, not from a {wanted}", op)
+            self.refuse(f"{self._as_operand(value)} comes from {source}, not from a {wanted}", op)
         self.progress += 1
         if not shared and not value.has_one_use:
             other = next((user for user in value.users if user not in self.matched), self.root)
@@ -64,11 +64,12 @@ class Match(Editor):
 
     def only_user(self, value: Value, *names: str) -> Op:
         """The one op that reads `value`, which must be one of `names`. It joins the match."""
-        self.require(value.has_one_use, f"its result has {value.use_count} uses, not one")
+        result = "its result" if value.op is self.root else _source_of(value)
+        self.require(value.has_one_use, f"{result} has {value.use_count} uses, not one")
         (user,) = value.users
         if not (user.name in names or user.kind in names):
             wanted = " or ".join(name.rpartition(".")[2] for name in names)
-            self.refuse(f"its result goes to {user.label}, not to a {wanted}", user)
+            self.refuse(f"{result} goes to {user.label}, not to a {wanted}", user)
         self.progress += 1
         self.matched.append(user)
         return user
@@ -89,8 +90,7 @@ class Match(Editor):
         if not isinstance(data, np.ndarray):
             if value.parameter_name in self.graph.missing_weights:
                 self.refuse(f"the weight {value.label} was not loaded", value.op)
-            source = f"the result of {value.op.label}" if value.op else value.label
-            self.refuse(f"{source} is not a constant", value.op)
+            self.refuse(f"{_source_of(value)} is not a constant", value.op)
         self.progress += 1
         return data
 
@@ -121,6 +121,19 @@ class Match(Editor):
         self._require_live(inputs)
         return self.insert(name, inputs, attrs, types, self.root.block, self._place_for(inputs))
 
+    def _as_operand(self, value: Value | None) -> str:
+        """How a refusal names `value`: by the matched op that reads it, and its place there."""
+        if value is None:
+            return "an operand that it needs"
+        for op in self.matched:
+            for index, operand in enumerate(op.inputs):
+                if operand is not value:
+                    continue
+                if op is not self.root:
+                    return f"operand {index} of {op.label}"
+                return f"its operand {index}" if index else "its operand"
+        return value.label
+
     @property
     def _maker(self) -> Maker:
         return Maker(self.graph, self.build_op, self._add_parameter)
@@ -149,6 +162,10 @@ class Match(Editor):
     def record(self, fact: object) -> None:
         """Keep something that the pass learnt, such as a scale or a decision, with the step."""
         self.facts.append(fact)
+
+
+def _source_of(value: Value) -> str:
+    return f"the result of {value.op.label}" if value.op else value.label
 
 
 def _rank(op: Op) -> float:

@@ -119,6 +119,42 @@ def test_what_a_wildcard_rule_says_of_most_ops_is_no_near_miss():
     assert [miss.reason for miss in misses] == ["it is shy"]
 
 
+def test_ops_with_none_of_the_pattern_beside_them_do_not_bury_a_near_miss():
+    def misses(with_a_match):
+        b, x = small.start()
+        for _ in range(12):
+            x = scale(b, b.op("sin", x), 2)
+        x = scale(b, b.op("matmul", x, b.weight("v", small.normal(4, 4))), 3, bias=0.5)
+        if with_a_match:
+            x = scale(b, b.op("matmul", x, b.weight("w", small.normal(4, 4))), 3)
+        return explorer.trace(b.finish(x), FUSE).near_misses()
+
+    assert [miss.reason for miss in misses(True)] == [
+        "it also adds 0.5, which cannot move onto a weight"
+    ]
+    assert len(misses(False)) == 13
+
+
+@pytest.mark.parametrize(
+    ("look", "reason"),
+    [
+        (lambda m, add, sin: m.producer(add.inputs[0], "exp"), "its operand comes from sin #1"),
+        (lambda m, add, sin: m.producer(add.inputs[1], "exp"), "its operand 1 comes from cos #2"),
+        (lambda m, add, sin: m.producer(sin.inputs[0], "exp"), "operand 0 of sin #1 comes from"),
+        (lambda m, add, sin: m.only_user(add.output, "exp"), "its result goes to fetch"),
+        (lambda m, add, sin: m.only_user(sin.output, "exp"), "the result of sin #1 goes to add"),
+    ],
+)
+def test_a_refusal_names_the_value_that_it_means(look, reason):
+    @rule("add")
+    def looking(op, match):
+        look(match, op, match.producer(op.inputs[0], "sin"))
+
+    b, x = small.start()
+    trace = explorer.trace(b.finish(b.op("add", b.op("sin", x), b.op("cos", x))), [looking])
+    assert trace.why_not("add")[0].reason.startswith(reason)
+
+
 def test_a_wildcard_rule_that_matches_nothing_still_says_why():
     @rule("pd_op.*")
     def picky(op, match):

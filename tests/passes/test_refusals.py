@@ -124,7 +124,7 @@ REFUSALS = {
     "drop_unit_scale": {
         "it multiplies by 2.5, not by 1": lambda n, x: n.scale(x, 2.5),
         "it adds 0.5, not 0": lambda n, x: n.scale(x, 1, 0.5),
-        "its operand comes from parameter #1, not from a full": lambda n, x: n.scale(
+        "its operand 1 comes from parameter #1, not from a full": lambda n, x: n.scale(
             x, n.parameter(1)
         ),
         "the result of full #1 is also read by sin #2": lambda n, x: n.scale(
@@ -153,7 +153,9 @@ REFUSALS = {
         "it is in training mode": lambda n, x: n.dropout(x, is_test=False),
         "it has a seed tensor": lambda n, x: n.dropout(x, seed=n.full(1, "int32")),
         "its rate is not an operand": lambda n, x: n.op("dropout", x, None, p=0.5),
-        "its operand comes from data #0, not from a full": lambda n, x: n.dropout(x, x),
+        "its operand 2 comes from parameter #1, not from a full": lambda n, x: n.dropout(
+            x, n.parameter(1)
+        ),
     },
     "dropout_to_scale": {
         "its mode, upscale_in_train, does not scale at inference": lambda n, x: n.dropout(x),

@@ -22,6 +22,7 @@ NO_REFUSALS = (
 _FEW_ROOTS = 4
 _FLOOD = 10
 _DONE = re.compile(r"\balready\b")
+_OTHER_NEIGHBOUR = re.compile(r"its (operand comes from|result goes to) ")
 _MISS_COLUMNS = ("op", "pass_name", "rule", "reason", "culprit", "progress")
 _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
 
@@ -34,22 +35,31 @@ class PassReport:
         self._rewrites = history.rewrites
         self._lives = lives
         self._refusals = {(each.op, each.rule): each for each in run.refusals}
-        self._steps: dict[int, dict[Rule, list[int]]] = defaultdict(dict)
-        self._rewritten: set[int] = set()
-        for index in range(run.start, run.stop):
-            rewrite = history.rewrites[index]
-            if rewrite.rule is None:
-                continue
-            self._rewritten.update(rewrite.matched[:1])
-            for op in dict.fromkeys([*rewrite.matched, *rewrite.edit.effect().removed]):
-                self._steps[op].setdefault(rewrite.rule, []).append(index)
+
+    @cached_property
+    def _steps(self) -> dict[int, dict[Rule, list[int]]]:
+        steps: dict[int, dict[Rule, list[int]]] = defaultdict(dict)
+        for index in range(self.run.start, self.run.stop):
+            rewrite = self._rewrites[index]
+            if rewrite.rule is not None:
+                for op in dict.fromkeys([*rewrite.matched, *rewrite.edit.effect().removed]):
+                    steps[op].setdefault(rewrite.rule, []).append(index)
+        return steps
 
     @cached_property
     def near_misses(self) -> list[Attempt]:
         close = [each for each in self._left_alone if each.progress or not _is_broad(each.rule)]
         attempts = list(map(self._refused, close))
-        met = Counter(each.rule.name for each in self._left_alone if _is_broad(each.rule))
-        floods = [g for g in wording.grouped(attempts) if _is_flood(len(g), met[g[0].rule])]
+        met = Counter(each.rule.name for each in self._left_alone)
+        broad = {rule.name for rule in self.run.pass_.rules if _is_broad(rule)}
+        # When a pass did nothing, even its shallowest refusals are the answer to "why?".
+        has_steps = self.run.stop > self.run.start
+        floods = [
+            group
+            for group in wording.grouped(attempts)
+            if _is_flood(len(group), met[group[0].rule])
+            and (group[0].rule in broad or (has_steps and _is_shallow(group[0])))
+        ]
         glances = {each for group in floods for each in group}
         kept = (each for each in attempts if each not in glances)
         return sorted(kept, key=lambda attempt: -attempt.progress)
@@ -70,9 +80,11 @@ class PassReport:
     def _left_alone(self) -> list[Refusal]:
         """The refusals at ops that outlive the pass, on which its work is not done."""
         refusals = self._refusals.values()
-        done = self._rewritten | {each.op for each in refusals if _DONE.search(each.reason)}
+        rewrites = self._rewrites[self.run.start : self.run.stop]
+        done = {op for each in rewrites if each.rule is not None for op in each.matched[:1]}
+        done |= {each.op for each in refusals if _DONE.search(each.reason)}
         left = (each for each in refusals if each.op not in done)
-        return [each for each in left if self._lives.label(each.op, self.run.stop)]
+        return [each for each in left if self._lives.name(each.op, self.run.stop)]
 
     def attempts(self, op: int) -> list[Attempt]:
         """Nothing if the op was not in the graph while the pass ran."""
@@ -168,6 +180,11 @@ def _is_broad(rule: Rule) -> bool:
     return len(rule.roots) > _FEW_ROOTS or any("*" in root for root in rule.roots)
 
 
+def _is_shallow(attempt: Attempt) -> bool:
+    """The first condition failed, or the op beside it is not of the pattern's type."""
+    return not attempt.progress or bool(_OTHER_NEIGHBOUR.match(attempt.reason))
+
+
 def _is_flood(alike: int, met: int) -> bool:
-    """What a broad rule says of most ops is how it sorts them, however late it asks."""
-    return alike >= _FLOOD and 0 < met < 2 * alike
+    """What a rule says of most ops is how it sorts them."""
+    return alike >= _FLOOD and met < 2 * alike
