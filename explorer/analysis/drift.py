@@ -30,7 +30,7 @@ class Drift:
         if self.max_abs == 0:
             text = "none"
         else:
-            text = f"SQNR {self.sqnr_db:.1f} dB, largest difference {self.max_abs:.3g}"
+            text = f"SQNR {self.sqnr_db:z.1f} dB, largest difference {self.max_abs:.3g}"
             text += "" if self.top1 is None else f", top-1 agreement {self.top1:.1%}"
             text += " (simulated)" if self.simulated else ""
         return f"{text}; {self.note}" if self.note else text

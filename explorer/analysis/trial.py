@@ -234,4 +234,4 @@ def _size(difference: Difference) -> str:
 
 
 def _lossy_reason(real: Difference) -> str:
-    return f"{_size(real)} (SQNR {real.sqnr_db:.1f} dB, simulated), and agree with rounding off."
+    return f"{_size(real)} (SQNR {real.sqnr_db:z.1f} dB, simulated), and agree with rounding off."

@@ -36,7 +36,7 @@ class Limits:
             breaches.append(f"{what}, {measured:.4g}, is over the limit of {self.limit:g}")
         sqnr = accuracy.overall.sqnr_db
         if self.min_sqnr is not None and not sqnr >= self.min_sqnr:
-            breaches.append(f"The SQNR, {sqnr:.1f} dB, is under the limit of {self.min_sqnr:g}")
+            breaches.append(f"The SQNR, {sqnr:z.1f} dB, is under the limit of {self.min_sqnr:g}")
         data = {
             "overall": accuracy.overall,
             "worst": accuracy.worst,

@@ -46,7 +46,7 @@ class Accuracy:
     def __repr__(self) -> str:
         metric = "" if self.metric is None else f", metric {self.metric:.3g}"
         seeded = ", on seeded values" if self.seeded else ""
-        return f"<Accuracy: SQNR {self.overall.sqnr_db:.0f} dB{metric}{seeded}>"
+        return f"<Accuracy: SQNR {self.overall.sqnr_db:z.0f} dB{metric}{seeded}>"
 
     def _repr_html_(self) -> str:
         rows: list[list[object]] = [[f"all samples ({self.samples})", self.overall, self.metric]]
