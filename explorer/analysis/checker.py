@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from explorer.analysis.defects import Defects
 from explorer.analysis.drift import Drift, measure_drift
 from explorer.analysis.edge_types import Mismatch, blame_mismatches
 from explorer.analysis.judge import Judge
@@ -13,6 +14,7 @@ from explorer.analysis.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict
 from explorer.analysis.whole_pass import keeps_the_outputs
 from explorer.executor.call import Data
 from explorer.ir import Graph
+from explorer.progress import reporter
 from explorer.rewrite import Cursor, History
 
 _HALF_A_REWRITE = "This may be half of a rewrite: the whole pass leaves the outputs as they were."
@@ -26,20 +28,30 @@ class Checker:
         self.samples = samples
         self.verdicts: list[Verdict] = []
         self.drifts: list[Drift] = []
+        self.defects = Defects(history, samples)
         self._sound_runs: dict[int, bool] = {}
         self._cursor: Cursor | None = None
         self._recordings: list[Recording] | None = None
         # Whether some recorded values downstream of a step predate it.
         self._is_stale = False
 
+    def check(self, upto: int | None = None) -> None:
+        """Give a verdict to every step, or to the first `upto`."""
+        total = len(self.history.rewrites)
+        goal = total if upto is None else min(upto, total)
+        with reporter(text="Checking the steps") as report:
+            while (upto is None or len(self.verdicts) < upto) and self.advance():
+                done = len(self.verdicts)
+                report(done / goal, f"Checked {done:,} of {goal:,} steps")
+
     def advance(self) -> bool:
         """Check one more step. False when there are none left."""
-        with self.samples.lock:
+        with self.samples.lock, self.defects.suspected():
             try:
                 self._measure_finished_passes()
                 if len(self.verdicts) == len(self.history.rewrites):
                     return False
-                self.verdicts.append(self._check(len(self.verdicts)))
+                self.verdicts.append(self._fair_verdict(len(self.verdicts)))
                 self._measure_finished_passes()
             except BaseException:
                 # An interrupt can land in the middle of an edit. The verdicts so far still hold.
@@ -56,6 +68,13 @@ class Checker:
             self._recordings = self.samples.record(self._graph_at(position))
             self._is_stale = False
         return self._recordings
+
+    def _fair_verdict(self, index: int) -> Verdict:
+        verdict = self._check(index)
+        if verdict == WRONG and (defect := self.defects.behind(index, verdict.involved)):
+            reason = f"The model was malformed before any pass ran: {defect}."
+            return Verdict(UNCHECKED, reason, notes=(verdict.reason,))
+        return verdict
 
     def _check(self, index: int) -> Verdict:
         judge = Judge(self.history.rewrites[index], lambda after: self._graph_at(index + after))

@@ -20,6 +20,9 @@ from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of, c
 
 TERMINATORS = OUTPUT_OPS | {YIELD}
 
+# Enough to check the steps inside a loop that is known not to end, without waiting for it again.
+_SAMPLED_ITERATIONS = 8
+
 _NO_WEIGHTS = Term(fixed=True, seeded="the text holds no weights")
 
 
@@ -175,10 +178,14 @@ class Scope:
         given = {buffer_of(value).id: self.load(value) for value in outside}
         interpreter.memory = {id_: self.terms.value(term) for id_, term in given.items()}
         seeded = next((term.seeded for term in given.values() if term.seeded), None)
+        run = (op.id, bool(self.swaps), *self.feeds.values())
+        if self.terms.endless.get(run):
+            interpreter.allowed_iterations = _SAMPLED_ITERATIONS
         try:
             interpreter.execute(op)
         except KeyError:
             interpreter.stand_in = f"{op.label} reads a value before it is defined"
+        self.terms.endless.setdefault(run, interpreter.has_given_up)
         self.nested_frames += interpreter.sampled_frames()
 
         def result(id_: int, value: Value | None = None) -> Term:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from html import escape
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeVar
 
+from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
+from explorer.formats.files import as_path
 
 Row = TypeVar("Row")
 
@@ -29,6 +30,9 @@ class Table(list[Row]):
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write every field of every row. Text that a spreadsheet would run gets a leading `'`."""
+        target = as_path(path)
+        if target.suffix.lower() != ".csv":
+            raise ExplorerError(f"Cannot write {target}: give a file name that ends in .csv.")
         names = self.columns
         if self and is_dataclass(first := self[0]):
             names = tuple(field.name for field in fields(first))
@@ -36,7 +40,7 @@ class Table(list[Row]):
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(names)
         writer.writerows([_csv_cell(getattr(row, name)) for name in names] for row in self)
-        with replacing(Path(path).expanduser()) as file:
+        with replacing(target) as file:
             file.write(text.getvalue().encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:

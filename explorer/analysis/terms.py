@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from explorer.executor.call import Call, Data, prepare
 from explorer.executor.registry import Arithmetic
 from explorer.ir import Attrs, Op
+from explorer.progress import pulse
 
 DEFAULT_BUDGET = 512 * 2**20
 _REMEMBERED_CALLS = 10_000
@@ -68,6 +69,8 @@ class Terms:
     def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
         self.budget = budget
         self.held_bytes = 0
+        # Whether a loop was endless when it first ran on a sample, before any step touched it.
+        self.endless: dict[Hashable, bool] = {}
         self._terms: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
         self._calls: dict[Hashable, tuple[Call, Attrs]] = {}
         self._held: OrderedDict[Term, Data] = OrderedDict()
@@ -90,8 +93,10 @@ class Terms:
         key = (meaning, *args)
         term = self._terms.get(key)
         if term is None:
-            term = self._terms[key] = Term(fixed=all(arg.fixed for arg in args))
+            term = Term(fixed=all(arg.fixed for arg in args))
             term.recipe, term.args = recipe, tuple(args)
+            # Last, so that an interrupt leaves no term without its recipe.
+            self._terms[key] = term
         return term
 
     def value(self, term: Term) -> Data:
@@ -103,6 +108,7 @@ class Terms:
         order, ready = self._plan(term)
         readers = Counter(arg for each in order for arg in each.args)
         for each in order:
+            pulse()
             ready[each] = self._compute(each, [ready[arg] for arg in each.args])
             for arg in each.args:
                 readers[arg] -= 1

@@ -53,7 +53,7 @@ Predictor = Annotated[
 
 
 def graph(model: str) -> Graph:
-    if not Path(model).exists() and model in example_names():
+    if model in example_names() and not Path(model).exists():
         return explorer.example(model)
     return explorer.load(model)
 

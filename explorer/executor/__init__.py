@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from explorer.errors import ExplorerError
 from explorer.executor.feeds import FeedSource, read_feeds, seeded_feeds
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Array, Graph, Op
@@ -35,6 +36,8 @@ def run(graph: Graph, feeds: FeedSource | None = None) -> Outputs:
 
     An example runs on its own samples in place of seeded ones.
     """
+    if not graph.fetches:
+        raise ExplorerError(f"Cannot run {graph.name}: it has no outputs. Export it with some.")
     feeds = graph.sample_feeds if feeds is None else feeds
     inputs = seeded_feeds(graph) if feeds is None else read_feeds(graph, feeds)
     outputs = Outputs(map(_as_declared, graph.fetches, Interpreter(graph, inputs).run()))

@@ -16,4 +16,5 @@ def round_to_bf16(array: Array) -> Array:
     """The nearest bfloat16 values, ties to even, held in float32 or in the array's own type."""
     if not is_float(array.dtype):
         return array
-    return array.astype(BFLOAT16).astype(np.float32 if array.dtype == BFLOAT16 else array.dtype)
+    with np.errstate(all="ignore"):
+        return array.astype(BFLOAT16).astype(np.float32 if array.dtype == BFLOAT16 else array.dtype)

@@ -82,8 +82,11 @@ class Call:
         try:
             with np.errstate(all="ignore"):
                 results = self.kernel.function(*operands, **self.attrs)
-        except (ValueError, IndexError, TypeError, AttributeError, ArithmeticError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
             raise ExecutionError(str(error)) from error
+        except MemoryError:
+            # This says nothing about the op, so no step may be blamed for it.
+            raise Unsupported("there is not enough memory") from None
         results = results if isinstance(results, tuple) else (results,)
         results = tuple([np.asarray(r) if isinstance(r, np.generic) else r for r in results])
         if narrow is None or self.arithmetic.wide:

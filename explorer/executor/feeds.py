@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.executor.arrays import IMAGES_HINT, load_arrays
 from explorer.executor.call import ExecutionError
-from explorer.executor.seeded import SeededInterpreter, seeded_data
+from explorer.executor.interpreter import EndlessLoop
+from explorer.executor.seeded import SeededInterpreter, TooLarge, seeded_data
 from explorer.ir import Array, Graph, TensorType, Value
 from explorer.ir.types import is_float
 
@@ -24,17 +25,17 @@ FeedSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 _BATCHES = (2, 1)
 _SIZES = (32, 64, 48, 224, 320, 16, 8, 3, 2, 1)
 
-_IMAGES = "For images, use explorer.images(path, size=...), or the command's --images."
-
 
 def read_samples(graph: Graph, source: FeedSource | Sequence[FeedSource]) -> list[Feeds]:
     """One sample, a list of samples, or a folder of them."""
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        files = sorted(p for p in Path(source).iterdir() if p.suffix.lower() in (".npz", ".npy"))
+    if isinstance(source, str | os.PathLike) and os.path.isdir(folder := _path(source)):  # noqa: PTH112
+        files = [p for p in folder.glob("[!.]*") if p.suffix.lower() in (".npz", ".npy")]
         if not files:
-            raise ExplorerError(f"{source} holds no .npz or .npy files to use as feeds. {_IMAGES}")
-        return [read_feeds(graph, file) for file in files]
-    if isinstance(source, list | tuple):
+            raise ExplorerError(
+                f"{source} holds no .npz or .npy files to use as feeds. {IMAGES_HINT}"
+            )
+        return [read_feeds(graph, file) for file in sorted(files)]
+    if isinstance(source, list | tuple) and not _is_array(source):
         if not source:
             raise ExplorerError("The list of feeds is empty. Pass None for seeded inputs.")
         return [read_feeds(graph, item) for item in source]
@@ -46,8 +47,11 @@ def read_feeds(graph: Graph, source: Any) -> Feeds:
     inputs = graph.inputs
     origin = "The feeds"
     if isinstance(source, str | os.PathLike):
-        origin, source = f"The feeds in {source}", _load(Path(source))
-    if isinstance(source, np.ndarray) and len(inputs) == 1:
+        origin, source = f"The feeds in {source}", load_arrays(_path(source))
+        # numpy.savez gives this name to an array that has none.
+        if isinstance(source, dict) and source.keys() == {"arr_0"} != inputs.keys():
+            source = source["arr_0"]
+    if _is_array(source) and len(inputs) == 1:
         source = dict.fromkeys(inputs, source)
     if not isinstance(source, Mapping):
         raise ExplorerError(
@@ -64,41 +68,45 @@ def read_feeds(graph: Graph, source: Any) -> Feeds:
 def seeded_feeds(graph: Graph) -> Feeds:
     """Seeded random inputs, with the first of some usual dynamic sizes on which the model runs."""
     inputs = graph.inputs
-    candidates: dict[tuple[tuple[int, ...], ...], Feeds] = {}
-    for size in _SIZES:
-        for batch in _BATCHES:
+    if not any(-1 in (value.shape or ()) for value in inputs.values()):
+        return {name: seeded_data(value) for name, value in inputs.items()}
+    first = None
+    tried = set()
+    for size, batch in product(_SIZES, _BATCHES):
+        try:
             feeds = {name: seeded_data(value, batch, size) for name, value in inputs.items()}
-            shapes = tuple(np.shape(array) for array in feeds.values())
-            if not any(-1 in (value.shape or ()) for value in inputs.values()):
-                return feeds
-            if shapes not in candidates and _runs(graph, candidates.setdefault(shapes, feeds)):
-                return feeds
-    return next(iter(candidates.values()))
+        except TooLarge:
+            continue
+        first = first or feeds
+        shapes = tuple(np.shape(array) for array in feeds.values())
+        if shapes not in tried and _fits(graph, feeds):
+            return feeds
+        tried.add(shapes)
+    return first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
 
 
-def _runs(graph: Graph, feeds: Feeds) -> bool:
-    interpreter = SeededInterpreter(graph, feeds, strict=True)
+def _fits(graph: Graph, feeds: Feeds) -> bool:
     try:
-        interpreter.run()
-    except ExecutionError:
+        SeededInterpreter(graph, feeds, strict=True).run()
+    except EndlessLoop:
+        # The sizes fit as far as the model ran, and each other try would be as slow.
+        return True
+    except (ExecutionError, TooLarge):
         return False
     return True
 
 
-def _load(path: Path) -> Array | dict[str, Array]:
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            return dict(loaded)
-    except OSError as error:
-        raise ExplorerError(f"Cannot read the feeds {path}: {error.strerror or error}.") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise ExplorerError(
-            f"Cannot read the feeds {path}: it is not a whole .npz or .npy file of plain arrays. "
-            "Write it with numpy.savez(path, input_name=array). " + _IMAGES
-        ) from None
+def _path(source: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on a name like ~draft)
+
+
+def _is_array(source: object) -> bool:
+    """An array of any library, or nested lists of numbers. A list of arrays is several samples."""
+    if not isinstance(source, list | tuple):
+        return hasattr(source, "__array__")
+    while isinstance(source, list | tuple) and source:
+        source = source[0]
+    return isinstance(source, int | float | np.number)
 
 
 def _convert(given: Any, value: Value, origin: str) -> Array:
@@ -117,12 +125,24 @@ def _convert(given: Any, value: Value, origin: str) -> Array:
             f"{what} the shape {list(array.shape)}, but the model takes {list(declared.shape)}"
             + (" (-1 is any size)." if -1 in declared.shape else ".")
         )
-    with np.errstate(all="ignore"):
-        converted = array.astype(declared.dtype)
-    if not is_float(converted.dtype) and not np.array_equal(converted, array):
+    converted = _cast(array, np.dtype(declared.dtype))
+    if converted is None:
         raise ExplorerError(f"{what} values that its type, {value.dtype}, cannot hold.")
     converted.flags.writeable = False
     return converted
+
+
+def _cast(array: Array, dtype: np.dtype[Any]) -> Array | None:
+    """None if more than rounding would be lost."""
+    if array.dtype.kind == "c" and dtype.kind != "c":
+        return None
+    with np.errstate(all="ignore"):
+        converted = array.astype(dtype)
+        if is_float(dtype) or dtype.kind == "c":
+            is_kept = np.array_equal(np.isinf(converted), np.isinf(array))
+        else:
+            is_kept = np.array_equal(converted, array)
+    return converted if is_kept else None
 
 
 def _names(mapping: Mapping[str, Any]) -> str:

@@ -14,8 +14,11 @@ from explorer.ir import Array, Block, Graph, Op, Value
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of
 from explorer.legacy import Untranslatable, pir_name
+from explorer.limits import MAX_ITERATIONS
 
-MAX_ITERATIONS = 100_000
+
+class EndlessLoop(ExecutionError):
+    """A loop, with those inside it, used up the iterations that it is allowed."""
 
 
 class Interpreter:
@@ -32,6 +35,9 @@ class Interpreter:
         self.feeds = feeds
         self.arithmetic = arithmetic
         self.memory: dict[int, Data] = {}
+        self.allowed_iterations = MAX_ITERATIONS
+        self.has_given_up = False
+        self._iterations = self._loop_depth = 0
 
     def run(self) -> list[Data]:
         """The model's outputs in fetch order. An array is dropped after its last reader."""
@@ -48,8 +54,8 @@ class Interpreter:
 
     def execute(self, op: Op) -> None:
         results = self._control_flow(op) if op.blocks else self.compute(op)
-        for value, data in zip(op.outputs, results, strict=False):
-            self.store(value, data)
+        for index, value in enumerate(op.outputs):
+            self.store(value, results[index] if index < len(results) else None)
 
     def store(self, value: Value, data: Data) -> None:
         self.memory[buffer_of(value).id] = data
@@ -111,14 +117,43 @@ class Interpreter:
             raise Unsupported(f"Cannot run {op.label}: {problem}.") from None
         if name not in ("pd_op.if", "pd_op.while"):
             raise Unsupported(f"Cannot run {op.label}: there is no kernel for {op.name}.")
+        if mismatch := _unmatched_blocks(op, is_loop=name == "pd_op.while"):
+            raise ExecutionError(f"Cannot run {op.label}: {mismatch}. Export the model again.")
         condition, *carried = self._operands(op)
         if name == "pd_op.if":
             return self.run_block(op.blocks[0 if _holds(op, condition) else 1], [])
-        for _ in range(MAX_ITERATIONS):
-            if not _holds(op, condition):
-                return carried
-            condition, *carried = self.run_block(op.blocks[0], carried)
-        raise ExecutionError(f"{op.label} did not end within {MAX_ITERATIONS:,} iterations.")
+        if not self._loop_depth:
+            self._iterations = 0
+        self._loop_depth += 1
+        try:
+            while _holds(op, condition):
+                self._count_iteration(op)
+                condition, *carried = self.run_block(op.blocks[0], carried)
+        finally:
+            self._loop_depth -= 1
+        return carried
+
+    def _count_iteration(self, loop: Op) -> None:
+        self._iterations += 1
+        if self._iterations > self.allowed_iterations:
+            self.has_given_up = True
+            raise EndlessLoop(
+                f"{loop.label} did not end within the limit of {MAX_ITERATIONS:,} iterations, "
+                "nested loops included. Give feeds on which it ends sooner."
+            )
+
+
+def _unmatched_blocks(op: Op, is_loop: bool) -> str | None:
+    if not op.inputs or len(op.blocks) != (1 if is_loop else 2):
+        return "it lacks a condition or a block"
+    results = len(op.outputs)
+    for block in op.blocks:
+        if len(block.args) != results * is_loop or (is_loop and len(op.inputs) != results + 1):
+            return "its operands, its results and the arguments of its block differ in number"
+        end = next((each for each in block if each.name == YIELD), None)
+        if (given := len(end.inputs) if end else 0) != results + is_loop:
+            return f"a block yields {given} values in place of {results + is_loop}"
+    return None
 
 
 def require_used_results(op: Op, results: Sequence[Data]) -> None:

@@ -13,6 +13,14 @@ from explorer.executor.interpreter import Interpreter
 from explorer.executor.registry import REAL, Arithmetic
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value, VectorType
 from explorer.ir.types import is_float
+from explorer.limits import excess
+
+# A loop whose condition rests on a stand-in may well never end, and is not worth the wait.
+_SEEDED_ITERATIONS = 1000
+
+
+class TooLarge(ExplorerError):
+    """Seeded values were wanted for a tensor that is over the limit."""
 
 
 def seeded_data(value: Value, batch: int = 1, size: int = 8) -> Data:
@@ -27,6 +35,12 @@ def seeded_type(type_: Type, seed: int, dynamic: tuple[int, int], is_weight: boo
     if not isinstance(type_, TensorType):
         return None
     shape = tuple(n if n >= 0 else dynamic[min(axis, 1)] for axis, n in enumerate(type_.shape))
+    # They are drawn with 64 bits each.
+    if problem := excess(shape, 8):
+        raise TooLarge(
+            f"Cannot make seeded values of type {type_}: {problem}. Give real feeds and weights, "
+            "or export the model with smaller sizes."
+        )
     random = np.random.default_rng(seed)
     if not is_float(np.dtype(type_.dtype)):
         # 0 and 1 are valid as an index, a mask and a token, whatever the model.
@@ -74,21 +88,22 @@ class SeededInterpreter(Interpreter):
         super().__init__(graph, feeds, arithmetic)
         self.strict = strict
         self.stand_in: str | None = None
-        self._guessed_shapes = False
+        self.guessed_shapes = False
 
     def execute(self, op: Op) -> None:
         try:
             super().execute(op)
         except ExplorerError as error:
-            if self.strict and isinstance(error, ExecutionError) and not self._guessed_shapes:
+            if self.strict and isinstance(error, ExecutionError) and not self.guessed_shapes:
                 raise
             self.stand_in = self.stand_in or str(error)
+            self.allowed_iterations = min(self.allowed_iterations, _SEEDED_ITERATIONS)
             for value, data in zip(op.outputs, self._stand_ins(op), strict=True):
                 self.store(value, data)
 
     def _stand_ins(self, op: Op) -> list[Data]:
         if not op.inputs:
             return [seeded_data(value) for value in op.outputs]
-        self._guessed_shapes = True
+        self.guessed_shapes = True
         operands = [self.read(op, index) for index in range(len(op.inputs))]
         return seeded_results([value.type for value in op.outputs], op.id, operands)

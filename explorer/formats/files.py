@@ -13,7 +13,9 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.formats import locate
 from explorer.formats.atomic import replacing
+from explorer.formats.ends import require_sound_ends
 from explorer.formats.legacy_reader import read_legacy_program
+from explorer.formats.overwriting import require_not_source
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
@@ -21,6 +23,7 @@ from explorer.formats.text import Dump, decode, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import PARAMETER
+from explorer.limits import MAX_PROGRAM_BYTES, MAX_TEXT_BYTES, excess, read_limited
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -35,20 +38,17 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
     with reading(given, errors=OSError):
         program = locate.find_program(given)
     with reading(program):
-        locate.refuse_wrong_kind(program)
-        content, name = program.read_bytes(), locate.model_name(program)
-        is_text = locate.is_text(program)
-        if is_legacy := not is_text and locate.is_legacy_program(program):
-            graph, declared = read_legacy_program(content, name)
-        else:
-            graph = _read_text(content, program) if is_text else read_program(content, name)
-            declared = _parameters(graph)
+        graph, declared, is_legacy = _read(program)
+        require_sound_ends(graph)
+        scratch = _scratch_parameters(graph)
     graph.sources = (program.resolve(),)
 
-    if params is None and locate.is_weights(given):
-        params = given
-    weights = locate.find_weights(program) if params is None else as_path(params)
-    if is_legacy and (weights is None or weights.is_dir()):
+    with reading(given, errors=OSError):
+        if params is None and locate.is_weights(given):
+            params = given
+        weights = locate.find_weights(program) if params is None else as_path(params)
+        is_scattered = is_legacy and (weights is None or weights.is_dir())
+    if is_scattered:
         _load_param_files(graph, weights or program.parent, required=weights is not None)
     elif weights is not None and (declared or params is not None):
         with reading(weights):
@@ -57,8 +57,21 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
         used = _parameters(graph)
         graph.weights = {name: array for name, array in stored.items() if name in used}
         graph.sources += (weights.resolve(),)
-    graph.weights |= _scratch_parameters(graph)
+    graph.weights |= scratch
     return graph
+
+
+def _read(program: Path) -> tuple[Graph, dict[str, Type], bool]:
+    """The graph, the parameters that its weights file holds, and whether it is a legacy one."""
+    locate.refuse_wrong_kind(program)
+    if locate.is_text(program):
+        graph = _read_text(read_limited(program, MAX_TEXT_BYTES), program)
+        return graph, _parameters(graph), False
+    content, name = read_limited(program, MAX_PROGRAM_BYTES), locate.model_name(program)
+    if locate.is_legacy_program(program):
+        return *read_legacy_program(content, name), True
+    graph = read_program(content, name)
+    return graph, _parameters(graph), False
 
 
 def _read_text(content: bytes, path: Path) -> Graph:
@@ -71,7 +84,7 @@ def _read_text(content: bytes, path: Path) -> Graph:
 def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:
     declared = _parameters(graph)
     with reading(folder):
-        files = locate.find_param_files(folder, declared)
+        files = locate.find_param_files(folder, declared, graph.sources[0])
         absent = [name for name in declared if name not in files]
         if absent and (files or required):
             raise ExplorerError(
@@ -95,16 +108,13 @@ def save(graph: Graph, path: PathLike) -> Path:
             "there, the trace's why_not(op) says why."
         )
     program = as_path(path)
-    if program.is_dir():
+    if os.path.isdir(program):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
         program /= "inference.json"
     elif program.suffix.lower() != ".json":
         program = program.with_name(f"{program.name}.json")
     weights_path = program.with_suffix(locate.WEIGHTS_SUFFIX)
     for target in (program, weights_path):
-        if target.exists() and any(s.exists() and s.samefile(target) for s in graph.sources):
-            raise ExplorerError(
-                f"Cannot save to {target}: the model was loaded from it. Choose another name."
-            )
+        require_not_source(target, graph)
 
     names = _parameters(graph)
     weights = {name: graph.weights[name] for name in names if name in graph.weights}
@@ -113,14 +123,14 @@ def save(graph: Graph, path: PathLike) -> Path:
             f"Cannot save {program}: the weight {graph.missing_weights[0]!r} has no values, and a "
             "weights file must hold them all."
         )
-    if names and not weights and weights_path.exists():
+    if names and not weights and os.path.lexists(weights_path):
         raise ExplorerError(
             f"Cannot save {program}: the graph has no weights, and {weights_path.name} would be "
             "taken for them. Choose another name."
         )
     try:
         content = write_program(graph)
-    except (ValueError, KeyError) as error:
+    except (ValueError, LookupError, TypeError) as error:
         raise ExplorerError(f"Cannot save {program}: the graph is broken ({error}).") from None
     with ExitStack() as files:
         files.enter_context(replacing(program)).write(content)
@@ -132,7 +142,15 @@ def save(graph: Graph, path: PathLike) -> Path:
 def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise ExplorerError(f"Expected a path, not {type(path).__name__}.")
-    return Path(path).expanduser()
+    text = os.fsdecode(path)
+    try:
+        is_valid = b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        is_valid = False
+    if not (text and is_valid):
+        raise ExplorerError(f"Expected a path, but no file can be called {text!r}.")
+    # Unlike Path's, this one leaves a name such as ~draft alone.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def _parameters(graph: Graph) -> dict[str, Type]:
@@ -147,12 +165,14 @@ def _is_stored(parameter: Op) -> bool:
 
 def _scratch_parameters(graph: Graph) -> dict[str, Array]:
     """Working space that Paddle does not save, such as an LSTM's dropout state."""
-    values = (op.output for op in graph if op.name == PARAMETER and not _is_stored(op))
-    return {
-        value.label: np.broadcast_to(np.zeros((), value.dtype), [max(n, 0) for n in value.shape])
-        for value in values
-        if value.shape is not None
-    }
+    arrays = {}
+    for value in (op.output for op in graph if op.name == PARAMETER and not _is_stored(op)):
+        if value.shape is not None:
+            zero, shape = np.zeros((), value.dtype), [max(size, 0) for size in value.shape]
+            if problem := excess(shape, zero.itemsize):
+                raise ExplorerError(f"for the parameter {value.label!r}, {problem}")
+            arrays[value.label] = np.broadcast_to(zero, shape)
+    return arrays
 
 
 @contextmanager

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.formats.files import as_path
 from explorer.ir import Array
+from explorer.limits import MAX_IMAGE_PIXELS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -72,6 +74,9 @@ class _Recipe:
             raise ExplorerError("mean is on a scale of 0 to 1. Divide it and std by 255.")
         if self.size is not None and (np.size(self.size) > 2 or np.min(self.size) < 1):
             raise ExplorerError(f"size is {self.size}. Give one number, or (height, width).")
+        if self.size is not None:
+            height, width = np.broadcast_to(self.size, 2).tolist()
+            _require_few_pixels(height, width, "size")
 
     @property
     def is_default(self) -> bool:
@@ -93,10 +98,20 @@ class _Recipe:
         return np.ascontiguousarray(pixels[None], np.float32)
 
 
+def _require_few_pixels(height: int, width: int, what: object) -> None:
+    if height * width > MAX_IMAGE_PIXELS:
+        raise ExplorerError(
+            f"{what} is {height} by {width}, over the limit of {MAX_IMAGE_PIXELS:,} pixels. "
+            "Make it smaller."
+        )
+
+
 def _find(source: Source | Iterable[Source]) -> list[Path]:
+    if not isinstance(source, os.PathLike | Iterable):
+        raise ExplorerError(f"images takes paths, not {type(source).__name__}.")
     if not isinstance(source, str | os.PathLike):
         found = [path for item in source for path in _find(item)]
-    elif (path := Path(source).expanduser()).is_file():
+    elif (path := as_path(source)).is_file():
         found = [path]
     else:
         matches = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path)))  # noqa: PTH207
@@ -115,6 +130,7 @@ def _open(path: Path) -> Image:
 
     try:
         with pillow.open(path) as file:
+            _require_few_pixels(file.height, file.width, f"The image {path}")
             image = exif_transpose(file)
     except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
         raise ExplorerError(f"Cannot read the image {path}: {error}.") from None

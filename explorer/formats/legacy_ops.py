@@ -14,9 +14,9 @@ from explorer.formats.pir_codec import write_type
 from explorer.ir import TensorType, Type
 from explorer.ir.legacy import DTYPES
 from explorer.ir.types import OpaqueType
+from explorer.limits import MAX_NESTING, require_few_ops
 
 _DAMAGED = "it is not a legacy Paddle program, or is damaged or cut off. Export or copy it again"
-_MAX_DEPTH = 50
 _NO_VARIABLE = "@EMPTY@"
 
 # At inference these results are the operand of the same name, unchanged.
@@ -79,12 +79,13 @@ def parse(content: bytes) -> tuple[NamedBlock, dict[str, int]]:
         raise ExplorerError(_DAMAGED) from None
     if not program.blocks or not program.blocks[0].ops:
         raise ExplorerError(_DAMAGED)
+    require_few_ops(sum(len(block.ops) for block in program.blocks))
     versions = {desc.text_of(each.op): each.number.value for each in program.versions.entries}
     return _block(dict(enumerate(program.blocks)), 0, 0), versions
 
 
 def _block(unclaimed: dict[int, Any], index: int, depth: int) -> NamedBlock:
-    if index not in unclaimed or depth > _MAX_DEPTH:
+    if index not in unclaimed or depth > MAX_NESTING:
         raise ExplorerError(
             f"its block {index} is missing, used twice or nested too deep. Export it again"
         )

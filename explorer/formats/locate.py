@@ -14,7 +14,15 @@ WEIGHTS_SUFFIX = ".pdiparams"
 _EXPORT = "Export the model with paddle.jit.save"
 _WRONG_SUFFIXES = {
     ".onnx": f"it is an ONNX model, not a Paddle one. {_EXPORT}",
+    ".safetensors": f"it holds weights in another format, and no program. {_EXPORT}",
     ".pdparams": f"it is a training checkpoint, which holds no program. {_EXPORT}",
+}
+_WRONG_STARTS = {
+    rb"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`",
+    rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]": _WRONG_SUFFIXES[".onnx"],
+    rb"\x80[\x02-\x05]": f"it is a pickle, such as a training checkpoint, never opened. {_EXPORT}",
+    rb"PK\x03\x04|\x1f\x8b": "it is an archive. Unpack it, and give the model that it holds",
+    rb"\x93NUMPY": "it is a numpy array, not a part of a model. Give it as the feeds",
 }
 _STOCK_STEMS = ("inference", "model", "__model__")
 _OLD_PROGRAMS = ("__model__", "model")
@@ -55,7 +63,7 @@ def is_text(path: Path) -> bool:
 def is_legacy_program(path: Path) -> bool:
     """A program's first field is its blocks, whose tag is the byte of a line break."""
     start, suffix = _start(path), path.suffix.lower()
-    if suffix == ".json" or start.startswith(b"{"):
+    if suffix == ".json" or re.match(rb'\{|\s*\{\s*"', start):
         return False
     return suffix == ".pdmodel" or path.name in _OLD_PROGRAMS or start.startswith(b"\n")
 
@@ -65,31 +73,35 @@ def find_weights(program: Path) -> Path | None:
     found = _beside(program, program.stem, (WEIGHTS_SUFFIX,))
     if found or program.suffix.lower() == ".json":
         return found
-    names = (f"{program.stem}.pdparams", *_OLD_WEIGHTS)
-    return next((p for name in names if is_weights(p := program.with_name(name))), None)
+    others = [_beside(program, program.stem, (".pdparams",)), *map(program.with_name, _OLD_WEIGHTS)]
+    return next((path for path in others if path and is_weights(path)), None)
 
 
-def find_param_files(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+def find_param_files(folder: Path, names: Iterable[str], program: Path) -> dict[str, Path]:
     """The files named after parameters. A name comes from the program, so it may lead anywhere."""
     paths = {name: Path(name) for name in names if "\0" not in name}
     inside = {n: folder / p for n, p in paths.items() if not p.anchor and ".." not in p.parts}
-    return {name: path for name, path in inside.items() if path.is_file()}
+    # A download cache links every file of a model, the program too, into one other folder.
+    home, cache = folder.resolve(), program.parent
+    files = {name: path.resolve() for name, path in inside.items() if path.is_file()}
+    return {n: p for n, p in files.items() if p.is_relative_to(home) or p.parent == cache}
 
 
 def model_name(program: Path) -> str:
     """Most programs are called `inference`, so the folder says more."""
     is_stock = program.stem.lower() in _STOCK_STEMS
-    return (is_stock and program.resolve().parent.name) or program.stem
+    name = (is_stock and program.resolve().parent.name) or program.stem
+    # A name in another encoding, as archives from Windows leave, could not be written as text.
+    return name.encode(errors="replace").decode()
 
 
 def refuse_wrong_kind(path: Path) -> None:
     """Name the files that users often have in place of a model's."""
     start = _start(path)
-    if not start.strip():
+    if not start.strip() and path.stat().st_size == len(start):
         raise ExplorerError("it is empty. Export or copy it again")
-    if start.startswith(b"version https://git-lfs"):
-        raise ExplorerError("it is a Git LFS pointer, not the file itself. Run `git lfs pull`")
-    if (problem := _WRONG_SUFFIXES.get(path.suffix.lower())) and not is_weights(path):
+    problem = next((text for sign, text in _WRONG_STARTS.items() if re.match(sign, start)), None)
+    if problem or ((problem := _WRONG_SUFFIXES.get(path.suffix.lower())) and not is_weights(path)):
         raise ExplorerError(problem)
 
 
@@ -100,12 +112,14 @@ def _start(path: Path) -> bytes:
 
 def _beside(path: Path, stem: str, suffixes: tuple[str, ...]) -> Path | None:
     siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
-    named = [p for p in siblings if p.stem == stem and p.is_file()]
+    named = [p for p in siblings if p.stem.casefold() == stem.casefold() and p.is_file()]
+    named.sort(key=lambda p: p.stem != stem)
     return next((p for suffix in suffixes for p in named if p.suffix.lower() == suffix), None)
 
 
 def _only_program(folder: Path) -> Path:
-    files = sorted(p for p in folder.iterdir() if p.is_file())
+    # macOS leaves a hidden twin of each file in archives and on shared disks.
+    files = sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("._"))
     programs = [p for p in files if p.suffix.lower() in PROGRAM_SUFFIXES]
     # Paddle 3 may export both forms of one model.
     programs = [p for p in programs if p == _beside(p, p.stem, PROGRAM_SUFFIXES)]

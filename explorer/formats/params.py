@@ -16,6 +16,7 @@ from explorer.formats.locate import refuse_wrong_kind
 from explorer.formats.program_desc import message
 from explorer.ir import Array, TensorType, Type
 from explorer.ir.legacy import DTYPES
+from explorer.limits import MAX_RANK
 
 _REMEDY = "They belong to another model: give this model's file as params="
 _DTYPE_NUMBERS = {name: number for number, name in DTYPES.items()}
@@ -118,7 +119,8 @@ class _Cursor:
         except DecodeError:
             self._expect(False)
         shape = tuple(description.dims)
-        is_sane = len(shape) <= 32 and all(0 <= size < 2**40 for size in shape)
+        is_sane = len(shape) <= MAX_RANK and min(shape, default=0) >= 0
+        is_sane = is_sane and math.prod(filter(None, shape)) < 2**56
         self._expect(description.data_type in DTYPES and is_sane)
         return np.dtype(DTYPES[description.data_type]), shape
 

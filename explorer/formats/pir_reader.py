@@ -17,6 +17,7 @@ from explorer.formats.pir_writer import (
 from explorer.ir import Block, Graph, Op, Scale, Value
 from explorer.ir.graph import NEWEST_VERSION
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER
+from explorer.limits import require_few_ops, require_shallow
 
 _BLOCK_COUNTS = {"pd_op.if": 2, "pd_op.while": 1}
 
@@ -38,6 +39,8 @@ def read_program(content: bytes, name: str) -> Graph:
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         problem = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
         raise ExplorerError(f"{reader.where} is malformed: {problem}. Export it again") from None
+    except RecursionError:
+        raise ExplorerError(f"{reader.where} is nested too deep. Export it again") from None
     return reader.graph
 
 
@@ -82,6 +85,7 @@ class _Reader:
     def _read_ops(self, node: dict[str, Any], block: Block) -> None:
         for op_node in expect(list, node["ops"]):
             self.where = f"op {len(self.graph)}"
+            require_few_ops(len(self.graph) + 1)
             op = self._read_op(op_node, block)
             for nested, nested_node in zip(op.blocks, _blocks(op_node), strict=True):
                 for value, arg in zip(nested.args, nested_node["args"], strict=True):
@@ -92,7 +96,7 @@ class _Reader:
         if node["#"] == "p":
             name, operands, results, attrs = PARAMETER, [], [node["O"]], _parameter_attrs(node)
         else:
-            name, operands, results = expand_name(node["#"]), node["I"], node["O"]
+            name, operands, results = expand_name(expect(str, node["#"])), node["I"], node["O"]
             attrs = _attrs(node["A"]) | _attrs(node.get("OA", []))
         self.where += f" ({name})"
         inputs = [self._operand(operand["%"]) for operand in operands]
@@ -134,6 +138,8 @@ def _scale(row: dict[str, Any]) -> Scale:
 
 def check_structure(op: Op) -> None:
     """What the rest of the package takes for granted about an op."""
+    if op.blocks:
+        require_shallow(len(op.block.lineage), "blocks")
     if any(value is not None and not op.can_read(value) for value in op.inputs):
         raise ValueError("it reads a value that is not defined where it runs")
     if op.name in INPUT_OPS or op.name == PARAMETER:

@@ -17,6 +17,10 @@ class Untranslatable(ExplorerError):
     """The table has no entry for an op, or none for one of its attributes or slots."""
 
 
+class Malformed(Untranslatable):
+    """The op lacks something that Paddle needs too."""
+
+
 class Site:
     """Keeps track of what the entry has read, so that nothing else is passed over in silence."""
 
@@ -35,7 +39,7 @@ class Site:
     def attr(self, name: str, default: Any = REQUIRED) -> Any:
         self._unread_attrs.pop(name, None)
         if default is REQUIRED and name not in self._attrs:
-            raise Untranslatable(f"its attribute {name} is missing")
+            raise Malformed(f"its attribute {name} is missing")
         return self._attrs.get(name, default)
 
     def ignore(self, *names: str) -> None:
@@ -57,19 +61,19 @@ class Site:
         pairs = zip(self._attrs[INPUT_SLOTS], self.operands, strict=True)
         values = [value for name, value in pairs if name == slot]
         if any(value.type is None for value in values):
-            raise Untranslatable(f"its operand {slot} is not a tensor that any op computes")
+            raise Malformed(f"its operand {slot} is not a tensor that any op computes")
         return values
 
     def optional(self, slot: str) -> Value | None:
         values = self.inputs(slot)
         if len(values) > 1:
-            raise Untranslatable(f"its slot {slot} holds {len(values)} variables, not one")
+            raise Malformed(f"its slot {slot} holds {len(values)} variables, not one")
         return values[0] if values else None
 
     def input(self, slot: str = "X") -> Value:
         if value := self.optional(slot):
             return value
-        raise Untranslatable(f"its operand {slot} is missing")
+        raise Malformed(f"its operand {slot} is missing")
 
     def types(self, slot: str) -> list[Type]:
         return [self._types[index] for index in self._positions(slot)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from explorer.ir import Attrs, Op, Type, Value
 from explorer.ir.attrs import Double, Int64
 from explorer.ir.op import types_of
-from explorer.legacy.site import REQUIRED, Site, Untranslatable, read_attrs
+from explorer.legacy.site import REQUIRED, Malformed, Site, Untranslatable, read_attrs
 
 Entry: TypeAlias = Callable[[Site], None]
 Getter: TypeAlias = Callable[[Site], Any]
@@ -54,7 +54,7 @@ def _translate(request: _Request) -> Translation:
         site = Site(request.kind, request.attrs, request.inputs, request.outputs)
         TABLE[request.kind](site)
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        raise Untranslatable(f"its attributes or slots are malformed ({error!r})") from None
+        raise Malformed(f"its attributes or slots are malformed ({error!r})") from None
     site.refuse_leftovers()
     return Translation(site.operands, site.builder.graph.ops[len(site.operands) :], site.results)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
 from explorer.formats.files import PathLike, as_path
+from explorer.formats.overwriting import require_not_source
 from explorer.ir import Graph
 from explorer.rewrite import Cursor
 from explorer.tracing.step import Step
@@ -27,9 +28,11 @@ def save_picture(step_or_graph: Step | Graph, path: PathLike) -> Path:
     if format_ not in MEDIA_TYPES:
         raise ExplorerError(f"Cannot write {target}: give a name that ends in .svg, .png or .dot.")
     if isinstance(step_or_graph, Graph):
+        require_not_source(target, step_or_graph)
         content = graph_picture(step_or_graph, format_)
     else:
         step = step_or_graph
+        require_not_source(target, step.history.first)
         content = step_picture(Cursor(step.history), step.index, format_, step.verdict.involved)
     with replacing(target) as file:
         file.write(content)

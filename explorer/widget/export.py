@@ -15,8 +15,9 @@ from explorer.draw.wording import clipped
 from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
 from explorer.formats.files import PathLike, as_path
+from explorer.formats.overwriting import require_not_source
+from explorer.progress import Progress, reporter
 from explorer.tracing import Trace
-from explorer.tracing.repair import Progress, reporter
 from explorer.widget import bundle
 from explorer.widget.export_answers import Stored, stored_answers
 
@@ -48,6 +49,7 @@ def write_html(trace: Trace, path: PathLike, progress: Progress | None = None) -
     target = as_path(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise ExplorerError(f"Cannot write {target}: give a file name that ends in .html.")
+    require_not_source(target, trace.history.first)
     # Opened first, so that a path that cannot be written fails before the work is done.
     with reporter(progress) as report, replacing(target) as file:
         file.write(html_page(trace, report).encode())

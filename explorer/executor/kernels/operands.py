@@ -10,8 +10,7 @@ import numpy as np
 
 from explorer.executor.registry import one_of
 from explorer.ir import Array
-
-MAX_BYTES = 2**33
+from explorer.limits import MAX_TENSOR_BYTES, excess
 
 # A list of integers arrives as one tensor, or as a vector of tensors that hold one each.
 Ints: TypeAlias = Array | list[Array]
@@ -40,13 +39,12 @@ def require(holds: bool, problem: str) -> None:
 
 def require_room(shape: Iterable[int], dtype: np.dtype[Any]) -> None:
     """Call before allocating a result whose size an attribute or a broadcast decides."""
-    sizes = list(shape)
-    if math.prod(sizes) * dtype.itemsize > MAX_BYTES:
-        raise ValueError(f"a result of shape {sizes} is over the limit of {MAX_BYTES >> 30} GiB")
+    if problem := excess(shape, dtype.itemsize):
+        raise ValueError(problem)
 
 
 def require_broadcast_room(*arrays: Array) -> None:
-    if math.prod(array.size for array in arrays) * 8 > MAX_BYTES:
+    if math.prod(array.size for array in arrays) * 8 > MAX_TENSOR_BYTES:
         require_room(np.broadcast_shapes(*(array.shape for array in arrays)), arrays[-1].dtype)
 
 

@@ -79,6 +79,7 @@ def transpose(x: Array, *, perm: list[int]) -> Array:
 
 @kernel("concat", settings=[1])
 def concat(items: list[Array], axis: Array) -> Array:
+    require_room([sum(item.size for item in items)], items[0].dtype)
     return np.concatenate([item for item in items if item.size] or items, integer(axis))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from explorer.building import Maker
 from explorer.errors import ExplorerError
+from explorer.formats.ends import require_sound_ends
 from explorer.formats.pir_reader import check_structure
 from explorer.formats.text.dumps import Dump, split_dumps
 from explorer.formats.text.syntax import OpText, read_op
@@ -16,9 +17,12 @@ from explorer.ir.builder import full_name
 from explorer.ir.infer import complete_attrs
 from explorer.ir.op import PARAMETER, types_of
 from explorer.ir.types import FLOAT_NAMES
+from explorer.limits import require_few_ops
 
 # Text gives no attribute's width. Paddle widens those of a version 1 file as it loads one.
 _VERSION = 1
+
+_MALFORMED = (ValueError, LookupError, TypeError, OverflowError, RecursionError, ExplorerError)
 
 # What lowering adds to an op, when it replaces the name by that of a generic kernel call.
 _KERNEL_ATTRS = {
@@ -36,10 +40,16 @@ _KERNEL_ATTRS = {
 
 def parse(text: str, name: str = "graph") -> Graph:
     """The graph that PIR text describes. Dialects, attributes and types may be left out."""
+    if not isinstance(text, str):
+        raise ExplorerError(f"parse takes text, not {type(text).__name__}. For a file, use load.")
     try:
-        return read_dump(next(iter(split_dumps(text)), Dump()), name)
+        # As for a file, what is not Unicode is replaced.
+        dumps = split_dumps(text.encode(errors="replace").decode())
+        graph = read_dump(next(iter(dumps), Dump()), name)
+        require_sound_ends(graph)
     except ExplorerError as error:
         raise ExplorerError(f"Cannot read the text of {name}: {error}.") from None
+    return graph
 
 
 def read_dump(dump: Dump, name: str) -> Graph:
@@ -48,11 +58,12 @@ def read_dump(dump: Dump, name: str) -> Graph:
         raise ExplorerError('it holds no PIR op, such as (%1) = "pd_op.relu" (%0) {}')
     if not dump.is_whole:
         raise ExplorerError(f"it is cut off after line {dump.lines[-1][0]}, inside a block")
+    require_few_ops(len(dump.lines))
     reader = _Reader(Graph(name, _VERSION))
     for number, line in dump.lines:
         try:
             reader.read(line)
-        except (ValueError, LookupError, TypeError, RecursionError, ExplorerError) as error:
+        except _MALFORMED as error:
             problem = f"it has no attribute {error}" if isinstance(error, KeyError) else error
             problem = str(problem).removesuffix(".")
             raise ExplorerError(f"line {number} is malformed: {problem}") from None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from explorer.ir import TensorType, Type, VectorType
 from explorer.ir.attrs import PLACE_KINDS, Double, DType, Int64, IntArray, Place, as_float32
 from explorer.ir.types import SHORT_NAMES, OpaqueType
+from explorer.limits import require_shallow
 
 _HEAD = re.compile(r'\(?([^=()]*)\)? *= *(?:"([^"]+)"|([\w.]+))(?: *\[id:\d+\])? *\(([^()]*)\) *')
 _KEY = re.compile(r"\s*([\w.@]+) *[:=] *")
@@ -72,11 +73,12 @@ def read_op(line: str) -> OpText:
 
 
 @lru_cache(maxsize=4096)
-def read_type(text: str) -> Type:
+def read_type(text: str, depth: int = 1) -> Type:
     if "NULL" in text and text.startswith("<"):
         return None
     if text.startswith("vec[") and text.endswith("]"):
-        return VectorType(tuple(read_type(part) for part in _split(text[4:-1])))
+        require_shallow(depth, "types")
+        return VectorType(tuple(read_type(part, depth + 1) for part in _split(text[4:-1])))
     if (tensor := _TENSOR.fullmatch(text)) and tensor[2] in _DTYPES:
         sizes = tensor[1].replace("?", "-1").split("x")[:-1]
         return TensorType(_DTYPES[tensor[2]], tuple(map(int, sizes)))
@@ -108,14 +110,15 @@ def _attrs(text: str) -> tuple[dict[str, Any], int]:
     return attrs, at + 1
 
 
-def _value(text: str, at: int) -> tuple[Any, int]:
+def _value(text: str, at: int, depth: int = 1) -> tuple[Any, int]:
     if kind := _KIND.match(text, at):
         value, at = _value(text, kind.end())
         return _KINDS.get(kind[1], lambda plain: plain)(value), at
     if text.startswith("[", at):
+        require_shallow(depth, "attributes")
         items, at = [], _skip(text, at + 1, " ")
         while not text.startswith("]", at):
-            item, at = _value(text, at)
+            item, at = _value(text, at, depth + 1)
             items.append(item)
             at = _skip(text, at, ", ")
         return items, at + 1
