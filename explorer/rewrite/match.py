@@ -15,6 +15,8 @@ from explorer.ir.infer import complete_attrs
 from explorer.ir.op import PARAMETER
 from explorer.rewrite.editor import Editor
 
+_SETTINGS = ("parameter", "constant", "full", "full_int_array")
+
 
 class Refused(Exception):
     """A rule does not apply. `culprit` is the op at fault, if it is not the rule's own."""
@@ -131,7 +133,8 @@ class Match(Editor):
                     continue
                 if op is not self.root:
                     return f"operand {index} of {op.label}"
-                return f"its operand {index}" if index else "its operand"
+                is_only = not index and not any(map(_is_data, op.inputs[1:]))
+                return "its operand" if is_only else f"its operand {index}"
         return value.label
 
     @property
@@ -162,6 +165,11 @@ class Match(Editor):
     def record(self, fact: object) -> None:
         """Keep something that the pass learnt, such as a scale or a decision, with the step."""
         self.facts.append(fact)
+
+
+def _is_data(value: Value | None) -> bool:
+    """Beside only weights and constants, "its operand" clearly means the first."""
+    return value is not None and (value.op is None or value.op.kind not in _SETTINGS)
 
 
 def _source_of(value: Value) -> str:

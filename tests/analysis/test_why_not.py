@@ -138,7 +138,7 @@ def test_ops_with_none_of_the_pattern_beside_them_do_not_bury_a_near_miss():
 @pytest.mark.parametrize(
     ("look", "reason"),
     [
-        (lambda m, add, sin: m.producer(add.inputs[0], "exp"), "its operand comes from sin #1"),
+        (lambda m, add, sin: m.producer(add.inputs[0], "exp"), "its operand 0 comes from sin #1"),
         (lambda m, add, sin: m.producer(add.inputs[1], "exp"), "its operand 1 comes from cos #2"),
         (lambda m, add, sin: m.producer(sin.inputs[0], "exp"), "operand 0 of sin #1 comes from"),
         (lambda m, add, sin: m.only_user(add.output, "exp"), "its result goes to fetch"),

@@ -22,7 +22,7 @@ NO_REFUSALS = (
 _FEW_ROOTS = 4
 _FLOOD = 10
 _DONE = re.compile(r"\balready\b")
-_OTHER_NEIGHBOUR = re.compile(r"its (operand comes from|result goes to) ")
+_OTHER_NEIGHBOUR = re.compile(r"its (operand( \d+)? comes from|result goes to) ")
 _MISS_COLUMNS = ("op", "pass_name", "rule", "reason", "culprit", "progress")
 _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
 
