@@ -9,6 +9,7 @@ from explorer.analysis.drift import Drift, measure_drift
 from explorer.analysis.edge_types import Mismatch, blame_mismatches
 from explorer.analysis.judge import Judge
 from explorer.analysis.recording import Recording
+from explorer.analysis.region import Region
 from explorer.analysis.samples import Samples
 from explorer.analysis.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict
 from explorer.analysis.whole_pass import keeps_the_outputs
@@ -34,6 +35,8 @@ class Checker:
         self._recordings: list[Recording] | None = None
         # Whether some recorded values downstream of a step predate it.
         self._is_stale = False
+        # How the recordings came about: the position recorded, and each step's region since.
+        self._origin: tuple[int, dict[int, Region]] | None = None
 
     def check(self, upto: int | None = None) -> None:
         """Give a verdict to every step, or to the first `upto`."""
@@ -64,9 +67,16 @@ class Checker:
         return self._cursor.seek(position)
 
     def _record(self, position: int, fresh: bool = False) -> list[Recording]:
-        if self._recordings is None or (fresh and self._is_stale):
-            self._recordings = self.samples.record(self._graph_at(position))
-            self._is_stale = False
+        if self._origin is None or (fresh and self._is_stale):
+            self._recordings, self._origin, self._is_stale = None, (position, {}), False
+        if self._recordings is None:
+            # After an interrupt the same way is gone again, so that the same errors are measured.
+            start, regions = self._origin
+            self._recordings = self.samples.record(self._graph_at(start))
+            for index in range(start, position):
+                members = regions[index].members(self._graph_at(index + 1))
+                for recording in self._recordings:
+                    recording.recompute(members)
         return self._recordings
 
     def _fair_verdict(self, index: int) -> Verdict:
@@ -87,7 +97,9 @@ class Checker:
         members = judge.region.members(graph)
         self._is_stale |= verdict != EXACT
         if verdict == WRONG or any(op.blocks for op in members):
-            self._recordings = None
+            self._recordings = self._origin = None
+        elif self._origin:
+            self._origin[1][index] = judge.region
         for recording in self._recordings or ():
             recording.recompute(members)
 
@@ -127,7 +139,7 @@ class Checker:
                 )
                 continue
             references, seeded_before = self._references
-            self._recordings = None
+            self._origin = None
             outputs, seeded_after = self._outputs(self._record(run.stop))
             seeded = seeded_before or seeded_after
             note = f"on seeded values, because {seeded}" if seeded else None

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from tqdm import tqdm
 
 import explorer
 from explorer.cli import lab as jupyter
@@ -63,7 +62,7 @@ def check(
     )
     if save is not None:
         explorer.save(trace.result, save)
-    _check_with_progress(trace)
+    trace.check()
     findings = [*limits.judge(trace), *paddle.findings(trace, predictor)]
     if html is not None:
         trace.to_html(html)
@@ -98,7 +97,7 @@ def reduce(
     graph = options.graph(model)
     require_free(out, graph)
     trace = explorer.trace(graph, passes, samples, backend, paddle_python=paddle_python)
-    _check_with_progress(trace)
+    trace.check()
     outcome = reduce_first_fault(trace, out, step, predictor)
     print(json.dumps(outcome.data) if as_json else outcome.text)
     raise typer.Exit(0 if outcome.data["reproduces"] else NOT_REDUCED)
@@ -133,12 +132,6 @@ def list_passes() -> None:
             print(f"  {pass_.name}: {pass_.doc}")
             for rule in pass_.rules:
                 print(f"      {rule.pattern}")
-
-
-def _check_with_progress(trace: explorer.Trace) -> None:
-    for step in tqdm(trace.steps, "Checking", unit="step", leave=False, delay=1, disable=None):
-        trace.check(step.index + 1)
-    trace.check()
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
+from explorer.allocation import collector_paused
 from explorer.ir.attrs import Attrs
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, Block, Op, OpLabel, Value
 from explorer.ir.printing import format_block
@@ -131,6 +132,7 @@ class Graph:
             for value in block.args:
                 del self.values_by_id[value.id]
 
+    @collector_paused()
     def copy(self) -> Graph:
         """An independent graph with the same ids. The weights are read-only, and are shared."""
         twin = Graph(self.name, self.version)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from explorer.errors import ExplorerError
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PASSES
+from explorer.progress import Progress, reporter
 from explorer.replay.match_log import VERBOSITY, PassLog, read_log, resolve
 from explorer.replay.older import in_version
 from explorer.replay.pipeline import spellings, unknown_pass
@@ -20,7 +21,6 @@ from explorer.replay.transition import apply_pass
 from explorer.rewrite import History, Pass, PassRun
 
 _VERBS = {"error": "failed", "crash": "crashed", "hang": "hung"}
-_QUIET_SECONDS = 10
 
 
 class Failure(NamedTuple):
@@ -58,13 +58,14 @@ class Replay(History):
 
 
 def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay:
-    with workspace() as folder:
-        outcome = _run_model(graph, names, process, folder)
+    with workspace() as folder, reporter(text="Starting Paddle") as report:
+        outcome = _run_model(graph, names, process, folder, report)
         names = json.loads((folder / "passes.json").read_text())
         loaded, ids = read_state(folder, 0, graph)
         result = Replay(_first(graph, loaded), names, process.version if is_legacy(graph) else None)
         logs = read_log(outcome.log)
-        for number, name in enumerate(_progress("Finding the steps", names), 1):
+        for number, name in enumerate(names, 1):
+            report((1 + number / len(names)) / 2, f"Finding the steps of {name}")
             if not (folder / f"{number}.state").exists():
                 _record_failure(result, name, outcome)
                 break
@@ -73,12 +74,14 @@ def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay
     return result
 
 
-def _run_model(graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path) -> Outcome:
+def _run_model(
+    graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path, report: Progress
+) -> Outcome:
     job = write_job(graph, folder) | {"passes": [spellings(name) for name in names]}
-    outcome = _run(process, job, folder)
+    outcome = _run(process, job, folder, report)
     if outcome.ok and "reads" in outcome.result:
         job |= write_program_for(in_version(graph, outcome.result["reads"]), folder)
-        outcome = _run(process, job, folder)
+        outcome = _run(process, job, folder, report)
     if outcome.ok and "unknown" in outcome.result:
         raise unknown_pass(names[outcome.result["unknown"]], process)
     if not (folder / "0.state").exists():
@@ -89,26 +92,19 @@ def _run_model(graph: Graph, names: Sequence[str], process: PaddleProcess, folde
     return outcome
 
 
-def _run(process: PaddleProcess, job: dict[str, Any], folder: Path) -> Outcome:
+def _run(process: PaddleProcess, job: dict[str, Any], folder: Path, report: Progress) -> Outcome:
     """The time limit holds for each pass, not for all together."""
     done = 0
-    with _progress("Running Paddle's passes", job["passes"]) as bar:
 
-        def progressed() -> bool:
-            nonlocal done
-            before = done
-            while (folder / f"{done}.state").exists():
-                done += 1
-            bar.update(max(done, 1) - max(before, 1))
-            return done > before
+    def progressed() -> bool:
+        nonlocal done
+        before = done
+        while (folder / f"{done}.state").exists():
+            done += 1
+            report(done / (len(job["passes"]) + 1) / 2, "Running Paddle's passes")
+        return done > before
 
-        return process.run(SCRIPTS / "run_passes.py", job, folder, VERBOSITY, progressed)
-
-
-def _progress(title: str, passes: Iterable[Any]) -> Any:
-    from tqdm.auto import tqdm
-
-    return tqdm(passes, title, unit="pass", leave=False, delay=_QUIET_SECONDS, disable=None)
+    return process.run(SCRIPTS / "run_passes.py", job, folder, VERBOSITY, progressed)
 
 
 def _first(given: Graph, loaded: Graph) -> Graph:

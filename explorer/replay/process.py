@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple
 
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
+from explorer.progress import pulse
 
 SCRIPTS = Path(__file__).parent / "scripts"
 TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
@@ -96,8 +97,8 @@ class PaddleProcess:
         if not version.exists():
             raise ExplorerError(
                 f"{self.python} cannot import Paddle ({said.get('no_paddle', outcome.message)}). "
-                "Install it with `pip install 'pir-explorer[paddle]'`, or name an interpreter "
-                "that has it with paddle_python= (--paddle-python)."
+                "Install it with `pip install paddlepaddle==3.3.1 setuptools`, or name an "
+                "interpreter that has it with paddle_python= (--paddle-python)."
             )
         self._version = version.read_text()
         return outcome
@@ -127,6 +128,7 @@ class PaddleProcess:
             try:
                 return child.wait(_POLL_SECONDS)
             except subprocess.TimeoutExpired:
+                pulse()
                 if progressed():
                     deadline = time.monotonic() + self.timeout
                 elif time.monotonic() > deadline:

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NoReturn
 
+from explorer.allocation import collector_paused
 from explorer.errors import ExplorerError
 from explorer.ir import Block, Graph, Op
 from explorer.ir.op import INPUT_OPS, OUTPUT_OPS
+from explorer.progress import pulse
 from explorer.rewrite.edit import Edit
 from explorer.rewrite.editor import BrokenGraph
 from explorer.rewrite.guard import Guard, lists_locked, require_sound
@@ -35,7 +37,11 @@ def run_pass(history: History, pass_: Pass, off: Sequence[Switch] = ()) -> PassR
     history.runs.append(run)
     is_builtin = all(rule.is_builtin for rule in pass_.rules)
     try:
-        (_Driver if is_builtin else _GuardedDriver)(history, run, off).rewrite_graph()
+        if is_builtin:
+            with collector_paused():
+                _Driver(history, run, off).rewrite_graph()
+        else:
+            _GuardedDriver(history, run, off).rewrite_graph()
     except _Halt:
         run.notes.append("The pass stopped early, at its last step.")
     finally:
@@ -114,6 +120,7 @@ class _Driver:
         # A stack without duplicates. New ops are not on it: they wait for the next scan.
         stack = dict.fromkeys(reversed(list(block)))
         while stack:
+            pulse()
             root, _ = stack.popitem()
             for op, revisit in self._visit(root):
                 if revisit:

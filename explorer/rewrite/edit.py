@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from explorer.ir import Array, Graph, OpState, Scale
+from explorer.allocation import collector_paused
+from explorer.ir import Array, Graph, Op, OpState, Scale
 from explorer.ir.op import frozen
 
 Key = TypeVar("Key")
@@ -90,6 +92,34 @@ class Edit:
         return effect
 
 
+@collector_paused()
+def play(edits: Sequence[Edit], graph: Graph, forward: bool) -> None:
+    """Apply many edits, or undo them. An op that is altered again and again is written once."""
+    latest: dict[int, OpState] = {}
+    for edit in edits if forward else reversed(edits):
+        for before, after, follower, _ in edit.changes if forward else reversed(edit.changes):
+            old, new = (before, after) if forward else (after, before)
+            if old and new:
+                latest[new.id] = new
+                # Not put off, as the order of a value's uses comes from the order of wiring.
+                if old.inputs != new.inputs:
+                    graph.wire(graph.ops_by_id[new.id], new.inputs)
+            else:
+                _turn(graph, old, new, follower)
+                if old:
+                    latest.pop(old.id, None)
+        if edit.weights or edit.scales:
+            edit._set_tables(graph, side=int(forward))
+    for id_, state in latest.items():
+        _restate(graph.ops_by_id[id_], state)
+
+
+def _restate(op: Op, state: OpState) -> None:
+    op.name, op.attrs = state.name, frozen(state.attrs)
+    for value, output in zip(op.outputs, state.outputs, strict=True):
+        value.type, value.name = output.type, output.name
+
+
 def put(table: dict[Key, Item], key: Key, item: Item | None) -> None:
     if item is None:
         table.pop(key, None)
@@ -100,11 +130,9 @@ def put(table: dict[Key, Item], key: Key, item: Item | None) -> None:
 def _turn(graph: Graph, old: OpState | None, new: OpState | None, follower: int | None) -> None:
     if old and new:
         op = graph.ops_by_id[new.id]
-        op.name, op.attrs = new.name, frozen(new.attrs)
+        _restate(op, new)
         if old.inputs != new.inputs:
             graph.wire(op, new.inputs)
-        for value, state in zip(op.outputs, new.outputs, strict=True):
-            value.type, value.name = state.type, state.name
     elif new:
         graph.insert(new, None if follower is None else graph.ops_by_id[follower])
     elif old:

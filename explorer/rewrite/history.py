@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from explorer.ir import Graph
-from explorer.rewrite.edit import Edit
+from explorer.rewrite.edit import Edit, play
 from explorer.rewrite.rule import Pass, Rule
 
 
@@ -72,13 +72,23 @@ class Cursor:
         self.history = history
         self.graph = history.first.copy()
         self.position = 0
+        self._is_moving = False
 
     def seek(self, position: int) -> Graph:
+        if self._is_moving:
+            # An interrupt landed in the middle of an edit.
+            self.graph, self.position = self.history.first.copy(), 0
         rewrites = self.history.rewrites
-        while self.position < position:
+        if not 0 <= position <= len(rewrites):
+            raise IndexError(f"There is no position {position} in {len(rewrites)} steps.")
+        self._is_moving = True
+        if position == self.position + 1:
             rewrites[self.position].edit.apply(self.graph)
-            self.position += 1
-        while self.position > position:
-            rewrites[self.position - 1].edit.undo(self.graph)
-            self.position -= 1
+        elif position == self.position - 1:
+            rewrites[position].edit.undo(self.graph)
+        elif position != self.position:
+            start, stop = sorted((self.position, position))
+            edits = [rewrite.edit for rewrite in rewrites[start:stop]]
+            play(edits, self.graph, forward=position > self.position)
+        self.position, self._is_moving = position, False
         return self.graph

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from explorer.analysis.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.ir.legacy import is_legacy
+from explorer.progress import reporter
 from explorer.replay.predictor import Inquiry, Traced
 from explorer.replay.predictor.session import open_session
 from explorer.replay.process import PaddleProcess
@@ -39,5 +40,6 @@ def inquiry_into(trace: Trace) -> Iterator[Inquiry]:
         switched_off=[switch.key for switch in request.off if switch.kind == "pass"],
         translated=first if was_translated else None,
     )
-    with open_session(request.paddle or PaddleProcess()) as session:
+    paddle = request.paddle or PaddleProcess()
+    with reporter(text="Trying programs in the predictor"), open_session(paddle) as session:
         yield Inquiry(traced, session, request.paddle)

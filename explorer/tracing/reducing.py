@@ -21,10 +21,10 @@ from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes.pipelines import LEGACY_PASSES, PASSES
 from explorer.passes.translate_to_pir import PASS as TRANSLATION
+from explorer.progress import Progress
 from explorer.replay.reproduction import FEEDS, Reduction, require_free, write_reproduction
 from explorer.replay.script import Script
 from explorer.rewrite import Cursor, History, PassRun
-from explorer.tracing.repair import Progress
 from explorer.tracing.request import Request
 
 # How many programs shrinking may try. Each one starts Paddle afresh on its back end.

@@ -12,12 +12,12 @@ from explorer.analysis.reduction.search import Candidate, shrink, windows
 from explorer.analysis.samples import Samples
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike, load
+from explorer.progress import Progress
 from explorer.replay.backend import Failure, Replay
 from explorer.replay.crashes import first_failing, is_same_failure
 from explorer.replay.reproduction import Reduction, write_reproduction
 from explorer.replay.script import Script
 from explorer.tracing.reducing import plain, report, require_reducible
-from explorer.tracing.repair import Progress
 from explorer.tracing.request import Request
 
 # One start of Paddle tries a batch. Each failure ends the process, and a hang takes the time limit.

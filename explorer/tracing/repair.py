@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from time import monotonic
-from typing import TYPE_CHECKING, TypeAlias
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING
 
 from explorer.analysis.drift import Drift
 from explorer.analysis.precision.accuracy import Accuracy, measure_accuracy
@@ -18,12 +15,11 @@ from explorer.analysis.table import html_table
 from explorer.errors import ExplorerError
 from explorer.executor.bf16 import is_placed
 from explorer.ir.op import OpLabel
+from explorer.progress import Progress, reporter
 from explorer.rewrite.facts import Decision
 
 if TYPE_CHECKING:
     from explorer.tracing.trace import Trace
-
-Progress: TypeAlias = Callable[[float, str], object]
 
 _NAMED = 5
 _PADDLE_AND_PINS = (
@@ -62,7 +58,7 @@ class Repair:
         return " ".join(filter(None, [self.outcome, listed, self.advice]))
 
     def __repr__(self) -> str:
-        change = f"SQNR {self.before.sqnr_db:.0f} → {self.after.sqnr_db:.0f} dB"
+        change = f"SQNR {self.before.sqnr_db:z.0f} → {self.after.sqnr_db:z.0f} dB"
         outcome = "met" if self.met else "not met"
         return f"<Repair: limit {outcome}, {_count(len(self.pins), 'pin')}, {change}>"
 
@@ -135,7 +131,7 @@ class _Attempts:
     def _meets(self, ids: Sequence[int]) -> bool:
         ops = frozenset(ids)
         if ops not in self.tried:
-            best = f"{self.best.accuracy.overall.sqnr_db:.1f} dB with {len(self.best.ops)}"
+            best = f"{self.best.accuracy.overall.sqnr_db:z.1f} dB with {len(self.best.ops)}"
             self._announce(f"Trying {_count(len(ops), 'pin')}; the best so far is {best}")
             began = monotonic()
             if began + self.longest - self.started > self.seconds:
@@ -163,23 +159,6 @@ class _Attempts:
         if now - self.reported > 0.25:
             self.reported = now
             self.report((now - self.started) / self.seconds, self.doing)
-
-
-@contextmanager
-def reporter(progress: Progress | None) -> Iterator[Progress]:
-    if progress is not None:
-        if not callable(progress):
-            raise ExplorerError("progress must be a function of a fraction and a text.")
-        yield progress
-        return
-    layout = "{bar:20} {elapsed} {desc}"
-    with tqdm(total=1.0, leave=False, delay=2, miniters=0, bar_format=layout) as bar:
-
-        def show(done: float, text: str) -> None:
-            bar.set_description_str(text, refresh=False)
-            bar.update(done - bar.n)
-
-        yield show
 
 
 def _report(
@@ -211,7 +190,8 @@ def _outcome(goal: Goal, met: bool, pins: int) -> str:
 
 def _effect(first: _Attempt, best: _Attempt) -> str:
     old, new = first.accuracy, best.accuracy
-    text = f"The simulated SQNR goes from {old.overall.sqnr_db:.1f} to {new.overall.sqnr_db:.1f} dB"
+    change = f"from {old.overall.sqnr_db:z.1f} to {new.overall.sqnr_db:z.1f} dB"
+    text = f"The simulated SQNR goes {change}"
     if old.metric is not None:
         text += f", the metric from {old.metric:.3g} to {new.metric:.3g}"
     was, now = (sum(is_placed(op.attrs) for op in each.trace.result) for each in (first, best))

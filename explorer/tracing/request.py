@@ -9,6 +9,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.feeds import Feeds
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
+from explorer.progress import Progress, reporter
 from explorer.replay.backend import replay
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import History, Pass, run_pass
@@ -34,6 +35,11 @@ class Request:
         """The passes of a log or a diff are only names."""
         return self.paddle is not None or not self.passes or any(p.rules for p in self.passes)
 
+    @property
+    def can_repeat(self) -> bool:
+        """Whether running the passes again gives the same steps, as switching off needs."""
+        return self.can_run
+
     def run(self) -> History:
         names = [pass_.name for pass_ in self.passes]
         if self.paddle is not None:
@@ -48,9 +54,14 @@ class Request:
                 f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. "
                 "Add the pipeline 'bf16'."
             )
+        with reporter(text="Running the passes") as report:
+            return self._run_rules(placement, report)
+
+    def _run_rules(self, placement: int | None, report: Progress) -> History:
         history = History(self.graph)
         history.first.pinned = history.result.pinned = ()
         for index, pass_ in enumerate(self.passes):
+            report(index / len(self.passes), f"Running {pass_.name}")
             if index == placement:
                 # Only now is every op there that earlier passes make.
                 pinned = find_pinned(history.result, self.pins)

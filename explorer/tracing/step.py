@@ -11,10 +11,10 @@ from explorer.draw.embed import as_img
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.ir import Graph
+from explorer.progress import Progress, reporter
 from explorer.replay.reproduction import Reduction
 from explorer.rewrite import Cursor
 from explorer.tracing.reducing import reduce_step
-from explorer.tracing.repair import Progress
 from explorer.tracing.request import Request
 
 
@@ -52,8 +52,8 @@ class Step:
     @property
     def verdict(self) -> Verdict:
         """Checks the trace up to this step, if that has not been done."""
-        while len(self._checker.verdicts) <= self.index:
-            self._checker.advance()
+        if len(self._checker.verdicts) <= self.index:
+            self._checker.check(self.index + 1)
         return self._checker.verdicts[self.index]
 
     @property
@@ -79,7 +79,8 @@ class Step:
                 f"Step {self.index} is {self.verdict}, and only a wrong step can be reduced. "
                 "trace.first_wrong() finds one."
             )
-        return reduce_step(self._request, self._checker, self.index, folder, progress)
+        with reporter(progress, "Reducing") as report:
+            return reduce_step(self._request, self._checker, self.index, folder, report)
 
     def __repr__(self) -> str:
         return f"<Step {self.index} of {self.pass_name}: {self.summary}>"

@@ -31,6 +31,7 @@ from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
+from explorer.progress import Progress, reporter
 from explorer.replay.backend import Failure, Replay
 from explorer.replay.predictor import Avoidance, PredictorReport
 from explorer.replay.reproduction import Reduction
@@ -39,7 +40,7 @@ from explorer.rewrite.switches import Switch
 from explorer.tracing import by_hand
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.reducing_crashes import reduce_crash
-from explorer.tracing.repair import Progress, Repair, find_repair
+from explorer.tracing.repair import Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
 from explorer.tracing.switching import Switchable, describe, switched
@@ -92,6 +93,8 @@ class Trace:
             notes.append(f"These passes of the predictor were not replayed: {skipped}.")
         if self.samples.seeded and self.history.first.inputs:
             notes.append("No feeds were given, so the inputs are seeded and random.")
+        if not self.history.first.fetches:
+            notes.append("The program has no outputs, so all of it counts as unused.")
         missing = set(self.history.first.missing_weights)
         if missing & self.history.first.seedable:
             notes.append("The text holds no weights, so the checks use seeded ones.")
@@ -106,8 +109,7 @@ class Trace:
 
     def check(self, upto: int | None = None) -> Trace:
         """Check every step now, or the first `upto`. An interrupt keeps the verdicts so far."""
-        while (upto is None or self.checked < upto) and self._checker.advance():
-            pass
+        self._checker.check(upto)
         return self
 
     @property
@@ -122,12 +124,18 @@ class Trace:
         return {name: counts[name] for name in VERDICTS}
 
     def first_wrong(self) -> Step | None:
-        return next((step for step in self.steps if step.verdict == WRONG), None)
+        with reporter(text="Looking for a wrong step") as report:
+            for step in self.steps:
+                if step.verdict == WRONG:
+                    return step
+                report(step.index / len(self.steps), "Looking for a wrong step")
+        return None
 
     def reduce(self, folder: PathLike, progress: Progress | None = None) -> Reduction:
         """Reduce Paddle's `failure` if there is one, or else the first wrong step."""
         if self.failure:
-            return reduce_crash(self.request, self.samples, self.failure, folder, progress)
+            with reporter(progress, "Reducing") as report:
+                return reduce_crash(self.request, self.samples, self.failure, folder, report)
         if step := self.first_wrong():
             return step.reduce(folder, progress)
         raise ExplorerError("No step is wrong and no pass failed, so there is nothing to reduce.")
@@ -183,7 +191,8 @@ class Trace:
 
     def scales_at(self, position: int) -> Table[ScaleRow]:
         """Every scale after `position` steps. The first call runs the model on all the samples."""
-        return self.scale_report.table(position)
+        with self._checker.defects.suspected():
+            return self.scale_report.table(position)
 
     @property
     def placements(self) -> Table[Placement]:
@@ -212,7 +221,8 @@ class Trace:
     @property
     def prices(self) -> Table[Price]:
         """Each op's bf16 error against the float32 run. The first use runs all the samples."""
-        return self.pricer.table()
+        with self._checker.defects.suspected():
+            return self.pricer.table()
 
     @cached_property
     def pricer(self) -> Pricer:
@@ -223,7 +233,8 @@ class Trace:
 
         `metric(reference, outputs)` gets one sample's lists of arrays. Lower must be better.
         """
-        return measure_accuracy(self.baseline, self.result, metric)
+        with reporter(text="Running the samples"):
+            return measure_accuracy(self.baseline, self.result, metric)
 
     @property
     def pins(self) -> tuple[OpLabel, ...]:
@@ -281,7 +292,8 @@ class Trace:
         # The widget is built on traces, so it is imported late.
         from explorer.widget.export import write_html
 
-        return write_html(self, path, progress)
+        with self._checker.defects.suspected():
+            return write_html(self, path, progress)
 
     def statistics(self, position: int, value_id: int) -> Statistics | None:
         """A summary of what a value holds on the feeds, or None if it is never computed."""

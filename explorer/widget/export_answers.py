@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from explorer.ir import Graph
+from explorer.progress import Progress
 from explorer.rewrite import Cursor, Rewrite
 from explorer.tracing import Trace
-from explorer.tracing.repair import Progress
 from explorer.widget import jobs
 from explorer.widget.answers import JOBS, answer, describe, plain
 from explorer.widget.export_privacy import Censor

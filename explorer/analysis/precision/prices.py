@@ -18,6 +18,7 @@ from explorer.analysis.terms import Term
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel, buffer_of, frozen
+from explorer.progress import Progress, reporter
 
 COLUMNS = (
     "rank",
@@ -63,15 +64,21 @@ class Pricer:
     def table(self, checkpoint: Callable[[], None] = lambda: None) -> Table[Price]:
         """`checkpoint` is called often while the ops are priced, and may raise."""
         if self._rows is None:
-            self._rows = _price_ops(self._baseline, self._graph, checkpoint)
+            with reporter(text="Pricing the ops") as report:
+                self._rows = _price_ops(self._baseline, self._graph, checkpoint, report)
         # Sorting it in place must not disturb the next caller.
         return Table(self._rows, "prices", COLUMNS)
 
 
-def _price_ops(baseline: Baseline, graph: Graph, checkpoint: Callable[[], None]) -> list[Price]:
+def _price_ops(
+    baseline: Baseline, graph: Graph, checkpoint: Callable[[], None], report: Progress
+) -> list[Price]:
     pricing = _Pricing(baseline, graph, checkpoint)
-    for index in range(len(baseline.samples.feeds)):
+    count = len(baseline.samples.feeds)
+    for index in range(count):
+        report(index / (count + 1), "Pricing the ops")
         pricing.add_sample(index)
+    report(count / (count + 1), "Trying the worst ops alone")
     estimated = pricing.by_estimate()
     alone = pricing.measure_alone(estimated[:_SUSPECTS])
     order = _by_harm(baseline.graph, alone) + estimated[_SUSPECTS:]

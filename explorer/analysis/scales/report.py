@@ -15,6 +15,7 @@ from explorer.analysis.scales.rows import ScaleRow, make_row, severity
 from explorer.analysis.table import Table
 from explorer.errors import ExplorerError
 from explorer.executor.feeds import Feeds
+from explorer.progress import reporter
 from explorer.rewrite import Cursor
 
 COLUMNS = (
@@ -39,6 +40,12 @@ class Scales:
 
     def rows(self, entries: Sequence[Entry]) -> list[ScaleRow]:
         """Measured on every sample, and ranked among themselves."""
+        with reporter(text="Measuring the scales") as report:
+            for position in dict.fromkeys(entry.site.position for entry in entries):
+                while self._advance(position):
+                    report(
+                        self._measurers[position].done / len(self._feeds[0]), "Measuring the scales"
+                    )
         figures = [self.figures(entry) for entry in entries]
         rows = [make_row(*pair, self.samples.seeded) for pair in zip(entries, figures, strict=True)]
         order = sorted(range(len(rows)), key=lambda index: severity(rows[index], figures[index]))

@@ -20,6 +20,7 @@ from explorer.ir import Array, Graph, TensorType
 from explorer.ir.legacy import is_legacy
 from explorer.ir.op import PARAMETER
 from explorer.ir.types import BFLOAT16
+from explorer.progress import pulse
 from explorer.replay.predictor.answer import Answer, Settings, read_passes
 from explorer.replay.process import SCRIPTS, Outcome, PaddleProcess, tidy_error, workspace
 
@@ -56,6 +57,7 @@ class _Child:
         answer = folder / "answer.json"
         while not answer.exists() and not self.life.done():
             wait([self.life], _POLL_SECONDS)
+            pulse()
         self._waiting = False
         return json.loads(answer.read_text()) if answer.exists() else None
 
