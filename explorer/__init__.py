@@ -1,30 +1,22 @@
 """Step through a PaddlePaddle model's compiler passes, drawn and checked."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from explorer.analysis.precision.pins import list_pins
-from explorer.building import Builder
-from explorer.errors import ExplorerError
-from explorer.examples import example, example_feeds
-from explorer.executor import run as _run
-from explorer.formats import load, save
-from explorer.formats.images import images
-from explorer.formats.text import parse
-from explorer.ir import Graph, Op, Value
-from explorer.rewrite import Match, Pass, rule
-from explorer.tracing import Step, Trace, diff, trace
-from explorer.tracing.pictures import save_picture
-
 if TYPE_CHECKING:
-    from explorer.analysis.precision.pins import Pins
-    from explorer.executor import Outputs
-    from explorer.executor.feeds import FeedSource
-    from explorer.formats.files import PathLike
-    from explorer.passes import PassChoice
-    from explorer.widget import Explorer
+    from explorer.building import Builder
+    from explorer.entry import explore, run
+    from explorer.errors import ExplorerError
+    from explorer.examples import example, example_feeds
+    from explorer.formats import load, save
+    from explorer.formats.images import images
+    from explorer.formats.text import parse
+    from explorer.ir import Graph, Op, Value
+    from explorer.rewrite import Match, Pass
+    from explorer.rewrite.rule import rule
+    from explorer.tracing import Step, Trace, diff
+    from explorer.tracing.pictures import save_picture
+    from explorer.tracing.start import trace
 
 __all__ = [
     "Builder",
@@ -50,35 +42,32 @@ __all__ = [
     "trace",
 ]
 
+# Each name is imported when it is first used, so that `import explorer` is quick.
+_HOMES = {
+    "building": ("Builder",),
+    "entry": ("explore", "run"),
+    "errors": ("ExplorerError",),
+    "examples": ("example", "example_feeds"),
+    "formats": ("load", "save"),
+    "formats.images": ("images",),
+    "formats.text": ("parse",),
+    "ir": ("Graph", "Op", "Value"),
+    "rewrite": ("Match", "Pass", "rule"),
+    "tracing": ("Step", "Trace", "diff", "trace"),
+    "tracing.pictures": ("save_picture",),
+}
 
-def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Outputs:
-    """A model's outputs, on a dict of arrays or an `.npz` file, or else on seeded random inputs.
 
-    An example runs on its own samples in place of seeded ones.
-    """
-    if isinstance(graph_or_path, Trace):
-        raise ExplorerError("run takes a graph, such as trace.result, or a path, not a Trace.")
-    return _run(graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path), feeds)
+def __dir__() -> list[str]:
+    return list(__all__)
 
 
-def explore(
-    graph_or_path: Trace | Graph | PathLike,
-    passes: PassChoice = None,
-    feeds: FeedSource | Sequence[FeedSource] | None = None,
-    backend: str = "builtin",
-    *,
-    pins: Pins | None = (),
-    paddle_python: PathLike | None = None,
-) -> Explorer:
-    """The widget. It takes the arguments of `trace`, or a trace."""
-    # Jupyter's libraries are slow to import, and only the widget needs them.
-    from explorer.widget import Explorer
+# Hidden from type checkers, which would then accept any name.
+if not TYPE_CHECKING:
 
-    if not isinstance(graph_or_path, Trace):
-        return Explorer(
-            trace(graph_or_path, passes, feeds, backend, pins=pins, paddle_python=paddle_python)
-        )
-    if any(given is not None for given in (passes, feeds, paddle_python)) or backend != "builtin":
-        raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
-    added = () if pins is None else list_pins(pins)
-    return Explorer(graph_or_path.pin(added) if added else graph_or_path)
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = found = getattr(import_module(f"{__name__}.{home}"), name)
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

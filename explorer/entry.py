@@ -1,0 +1,54 @@
+"""The entry points that take a model in any form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from explorer.analysis.precision.pins import list_pins
+from explorer.errors import ExplorerError
+from explorer.executor import run as _run
+from explorer.formats import load
+from explorer.ir import Graph
+from explorer.tracing import Trace, trace
+
+if TYPE_CHECKING:
+    from explorer.analysis.precision.pins import Pins
+    from explorer.executor import Outputs
+    from explorer.executor.feeds import FeedSource
+    from explorer.formats.files import PathLike
+    from explorer.passes import PassChoice
+    from explorer.widget import Explorer
+
+
+def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Outputs:
+    """A model's outputs, on a dict of arrays or an `.npz` file, or else on seeded random inputs.
+
+    An example runs on its own samples in place of seeded ones.
+    """
+    if isinstance(graph_or_path, Trace):
+        raise ExplorerError("run takes a graph, such as trace.result, or a path, not a Trace.")
+    return _run(graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path), feeds)
+
+
+def explore(
+    graph_or_path: Trace | Graph | PathLike,
+    passes: PassChoice = None,
+    feeds: FeedSource | Sequence[FeedSource] | None = None,
+    backend: str = "builtin",
+    *,
+    pins: Pins | None = (),
+    paddle_python: PathLike | None = None,
+) -> Explorer:
+    """The widget. It takes the arguments of `trace`, or a trace."""
+    # Jupyter's libraries are slow to import, and only the widget needs them.
+    from explorer.widget import Explorer
+
+    if not isinstance(graph_or_path, Trace):
+        return Explorer(
+            trace(graph_or_path, passes, feeds, backend, pins=pins, paddle_python=paddle_python)
+        )
+    if any(given is not None for given in (passes, feeds, paddle_python)) or backend != "builtin":
+        raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
+    added = () if pins is None else list_pins(pins)
+    return Explorer(graph_or_path.pin(added) if added else graph_or_path)
