@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from bisect import bisect_right
+from operator import itemgetter
 
 import numpy as np
 
@@ -35,12 +36,14 @@ class Lives:
 
     def label(self, op: int | None, position: int) -> OpLabel | None:
         """None if the op is not in the graph after `position` steps."""
-        if op is None:
+        if op is None or (name := self.name(op, position)) is None:
             return None
+        return OpLabel.of(Op(op, name, {}))
+
+    def name(self, op: int, position: int) -> str | None:
         names = self._names.get(op, [])
-        index = bisect_right(names, position, key=lambda entry: entry[0])
-        name = names[index - 1][1] if index else None
-        return None if name is None else OpLabel.of(Op(op, name, {}))
+        index = bisect_right(names, position, key=itemgetter(0))
+        return names[index - 1][1] if index else None
 
     def during(self, op: int, start: int, stop: int) -> list[tuple[int, OpLabel]]:
         """The op's labels between two positions, each with the first position that has it."""
@@ -48,7 +51,11 @@ class Lives:
         return [(at, label) for at in positions if (label := self.label(op, at))]
 
     def names_during(self, start: int, stop: int) -> set[str]:
-        return {label.name for op in self._names for _, label in self.during(op, start, stop)}
+        found = {self.name(op, start) for op in self._names}
+        found |= {
+            name for names in self._names.values() for at, name in names if start < at <= stop
+        }
+        return set(filter(None, found))
 
     def find(self, given: object) -> list[int]:
         """The ids of the ops that a user means."""
