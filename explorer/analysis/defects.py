@@ -20,6 +20,7 @@ from explorer.ir import Graph, Op, TensorType, Type, VectorType
 from explorer.ir.attrs import format_attr
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import PARAMETER
+from explorer.ir.types import OpaqueType
 from explorer.legacy import TABLE, Untranslatable, translate
 from explorer.legacy.site import Malformed
 from explorer.rewrite import History
@@ -35,6 +36,7 @@ _ALWAYS_WRITTEN = {"pd_op.scale": ("bias", "bias_after_scale"), "pd_op.full": ("
 _OPERAND_KINDS: dict[str, tuple[type, ...]] = {
     "Array": (TensorType,),
     "Array | None": (TensorType, type(None)),
+    "list[Array]": (VectorType, OpaqueType),
     "Ints": (TensorType, VectorType),
 }
 
@@ -91,7 +93,7 @@ class Defects:
             inspector = _Inspector(graph, self.samples.feeds[0])
         inspector.run()
         found = inspector.found | {op: text for op in graph if (text := _misfit(op))}
-        return {each.id: f"{op.label} {text}" for op, text in found.items() for each in _around(op)}
+        return {each.id: f"{op.label} {text}" for op, text in found.items() for each in _reach(op)}
 
 
 class _Inspector(SeededInterpreter):
@@ -140,6 +142,13 @@ def _type_of(data: Data) -> Type:
     return None if data is None else TensorType.of(data)
 
 
+def _reach(op: Op) -> Iterator[Op]:
+    """A constant is a setting of the op that reads it, so its defect is that op's too."""
+    users = [] if op.inputs else [user for value in op.outputs for user in value.users]
+    for each in (op, *users):
+        yield from _around(each)
+
+
 def _around(op: Op) -> Iterator[Op]:
     yield op
     yield from (value.op for value in op.inputs if value is not None and value.op)
@@ -155,6 +164,10 @@ def _misfit(op: Op) -> str | None:
         return None
     if not op.outputs:
         return "has no result"
+    kinds = [parameter.kind for parameter in _parameters(kernel)]
+    most = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    if inspect.Parameter.VAR_POSITIONAL not in kinds and len(op.inputs) > most:
+        return f"has {len(op.inputs)} operands"
     required = {*kernel.required, *_ALWAYS_WRITTEN.get(op.name, ())}
     for index, parameter in enumerate(_parameters(kernel)):
         annotation = str(parameter.annotation)

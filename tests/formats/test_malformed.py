@@ -27,6 +27,7 @@ TEXT = """
         ("tensor<2x3xf32>", "<<NULL TYPE>>", "has no type"),
         ("tensor<2x3xf64>", "<<NULL TYPE>>", "fetches a result that does not exist"),
         ("(%1) =", '(%9) = data() {name:"x"} -> tensor<f32>\n(%1) =', "several inputs are called"),
+        ("{dtype:float64}", "{bit_length:2147483647}", "quantises to 2147483647 bits"),
     ],
 )
 def test_unusable_inputs_and_outputs(old, new, cause, tmp_path, command):  # noqa: F811
@@ -52,6 +53,12 @@ def test_a_rule_is_not_blamed_for_a_malformed_op(old, new, cause):
     trace = explorer.trace(explorer.parse(TEXT.replace(old, new, 1))).check()
     assert trace.first_wrong() is None
     assert any(s.verdict == "unchecked" and cause in s.verdict.reason for s in trace.steps)
+
+
+def test_what_cannot_be_made_names_the_malformed_op():
+    text = TEXT.replace('"pd_op.cast" (%2) {dtype:float64}', '"pd_op.quantize_linear" () {}')
+    with pytest.raises(ExplorerError, match="quantize_linear #3 has nothing as operand 0"):
+        explorer.trace(explorer.parse(text)).scales_at(0)
 
 
 def test_a_sound_model_has_no_defect_to_excuse_a_wrong_step():
