@@ -211,7 +211,7 @@ class Op:
             if value is not None and (index >= len(new) or new[index] is not value):
                 del value._uses[Use(self, index)]
         for index, value in enumerate(new):
-            if value is not None:
+            if value is not None and (index >= len(old) or old[index] is not value):
                 value._uses[Use(self, index)] = None
         self.inputs = new
 

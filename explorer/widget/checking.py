@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from explorer.tracing import Trace
 from explorer.widget.answers import describe
@@ -26,8 +29,14 @@ class BackgroundCheck:
         if self._thread.ident is None:
             self._thread.start()
 
-    def give_way(self) -> None:
-        self._resume_at = time.monotonic() + _QUIET_SECONDS
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """No further step is checked during the block, or for a moment after it."""
+        self._resume_at = math.inf
+        try:
+            yield
+        finally:
+            self._resume_at = time.monotonic() + _QUIET_SECONDS
 
     def stop(self) -> None:
         """The thread ends once the step that it is checking has its verdict."""
@@ -37,7 +46,7 @@ class BackgroundCheck:
         try:
             while not self.finished and not self._stopped.is_set():
                 if (pause := self._resume_at - time.monotonic()) > 0:
-                    self._stopped.wait(pause)
+                    self._stopped.wait(min(pause, _QUIET_SECONDS))
                     continue
                 count = self._trace.checked
                 self.finished = self._trace.check(upto=count + 1).checked == count

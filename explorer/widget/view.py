@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import uuid
+from contextlib import nullcontext
 from typing import Any
 
 import anywidget
@@ -95,11 +96,10 @@ class Explorer(anywidget.AnyWidget):
         if kind == "checks":
             # Starting here spends nothing on a widget that nobody looks at.
             self._check.start()
-        else:
-            self._check.give_way()
         # Read first: every verdict is in the answer only if the checks had finished before it.
         progress = {"finished": self._check.finished, "failure": self._check.failure}
-        with self._session_lock:
+        courtesy = nullcontext() if kind == "checks" else self._check.giving_way()
+        with courtesy, self._session_lock:
             reply = answer(self._session, kind, request["parameters"])
         if kind == "checks" and "result" in reply:
             reply["result"].update(progress)
