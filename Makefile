@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: lab test lint env
+.PHONY: lab test lint bench env
 
 lab: $(READY)
 	$(BIN)/pir-explorer lab $(ARGS)
@@ -17,6 +17,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	npm install --no-package-lock --no-audit --no-fund
 	npm run lint
+
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 env: $(READY)
 
