@@ -109,7 +109,11 @@ def _losses(trace: Trace) -> Iterator[str]:
     lossy.sort(key=lambda step: -(step.verdict.error or 0))
     if lossy:
         yield "The largest losses, as a share of the tensor's largest value (simulated):"
-    for step in lossy[:_LISTED_LOSSES]:
+    # A pass that does not converge makes the same step on every scan.
+    distinct: dict[str, Step] = {}
+    for step in lossy:
+        distinct.setdefault(step.summary, step)
+    for step in list(distinct.values())[:_LISTED_LOSSES]:
         yield f"  {step.verdict.error:.2g} at step {step.index}: {step.summary}"
 
 
