@@ -37,6 +37,10 @@ class HandRequest(Request):
     turns: tuple[int | None, ...] = ()
     is_finished: bool = False
 
+    @property
+    def can_repeat(self) -> bool:
+        return False
+
     def run(self) -> History:
         raise ExplorerError(
             "This trace has matches that were applied by hand, so its passes cannot run again "

@@ -108,3 +108,20 @@ def test_a_narrow_window_cuts_off_no_control(notebook, width):
     for part in root.locator(".px-button:visible, .px-tab, .px-pane, .px-outcome > *").all():
         box = part.bounding_box()
         assert box["x"] + box["width"] <= frame["x"] + frame["width"]
+
+
+def test_nothing_covers_or_shrinks_a_wide_drawing(notebook):
+    root = explore_example(notebook, "digits_int8", "quant")
+    pane = root.locator("[data-side=before]")
+    label = pane.locator("div.px-label").bounding_box()
+    canvas = pane.locator("svg.px-drawing").bounding_box()
+    assert label["y"] + label["height"] <= canvas["y"]
+    pane.locator(".px-node.px-removed").first.click()
+    expect(root.locator(".px-details")).to_be_visible()
+    assert pane.locator("svg.px-drawing").bounding_box() == canvas
+
+
+def test_a_trace_with_no_steps_leads_to_why_not(notebook):
+    root = explore(notebook, "cases.transposes(), 'quant'")
+    root.get_by_role("button", name="See why not").click()
+    expect(root.get_by_role("tabpanel")).to_have_attribute("data-tab", "why_not")

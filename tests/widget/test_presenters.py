@@ -93,3 +93,14 @@ def test_failures_become_messages(small):
 def test_numbers_that_json_lacks_go_as_strings():
     values = (math.inf, np.float32("-inf"), math.nan, np.arange(2))
     assert plain({"v": values}) == {"v": ["Infinity", "-Infinity", "NaN", [0, 1]]}
+
+
+def test_switches_are_offered_only_where_they_can_work():
+    def switches(trace):
+        return ask(Session(trace), "step", step=0)["switches"]
+
+    trace = explorer.trace(transposes(), "clean")
+    assert switches(trace) == ["match", "pattern", "pass"]
+    assert switches(trace.matches()[0].apply()) == []
+    assert switches(explorer.diff(transposes(), trace.result)) == []
+    assert switches(explorer.trace(explorer.example("digits_int8_legacy"), "quant")) == []

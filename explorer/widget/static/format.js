@@ -31,7 +31,7 @@ export function nearMisses(number) {
 }
 
 export function decibels(value) {
-  return `${Number.isFinite(value) ? value.toFixed(1) : figure(value)} dB`;
+  return `${Number.isFinite(value) ? value.toFixed(1).replace(/^-0\.0$/, "0.0") : figure(value)} dB`;
 }
 
 export function percent(share) {

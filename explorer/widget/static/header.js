@@ -9,6 +9,8 @@ const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 export function createHeader(app) {
   const { name, opsBefore, opsAfter, steps, notes, backend, failure } = app.overview;
   const outcome = h(".px-outcome");
+  // The what-if's bar says what is switched off.
+  const told = notes.filter((note) => note.toLowerCase() !== `${app.overview.change}.`.toLowerCase());
   app.watch(["verdicts", "drifts", "finished"], (state) => {
     fill(outcome, progress(state, steps), totals(state, steps, failure), drift(state.drifts.at(-1)));
   });
@@ -22,7 +24,7 @@ export function createHeader(app) {
     createExportMenu(app),
     failure && createFailure(app, failure),
     backend === "paddle" && kernelsNote(),
-    notes.length > 0 && h(".px-notes", {}, notes.join(" ")),
+    told.length > 0 && h(".px-notes", {}, told.join(" ")),
   );
 }
 

@@ -15,7 +15,7 @@ export function createPassList(app) {
     current = item;
     if (!item) return;
     item.setAttribute("aria-current", "step");
-    reveal(item, list);
+    reveal(item.parentElement, list);
   });
   return h("nav.px-passes", { "aria-label": "Passes" }, h(".px-label", {}, "Passes"), list);
 }

@@ -14,6 +14,7 @@ from pygments.token import Token
 from explorer.draw.wording import ABSENT, clipped, differences, scale_text
 from explorer.ir import Graph
 from explorer.ir.printing import format_op
+from explorer.passes.translate_to_pir import PASS as TRANSLATION
 from explorer.rewrite import Rewrite, Rule
 from explorer.widget.session import Json, Request, Session, Tab
 from explorer.widget.tabs.step_jobs import JOBS
@@ -48,7 +49,8 @@ def step_account(session: Session, step: int) -> Json:
 
 
 def _switches(session: Session, rewrite: Rewrite) -> list[str]:
-    if not session.trace.request.can_run:
+    # Later passes need every op translated, so the translation is not offered.
+    if not session.trace.request.can_repeat or rewrite.pass_name == TRANSLATION.name:
         return []
     return ["pass"] if rewrite.rule is None else ["match", "pattern", "pass"]
 

@@ -10,7 +10,9 @@ const number = (key, title, width, show = String) => ({ key, title, width, numer
 const COLUMNS = [
   number("rank", "Rank", "58px"),
   { key: "name", title: "Tensor", show: showName },
-  { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) },
+  number("sqnr_db", "SQNR", "68px", decibels),
+  number("clipped", "Clipped", "72px", showShare),
+  { key: "flagged", title: "Flags", width: "132px", optional: true, show: showFlags },
   { key: "consumer", title: "Consumer", width: "13%" },
   number("operand", "Operand", "66px"),
   { key: "kind", title: "Kind", width: "78px" },
@@ -18,9 +20,7 @@ const COLUMNS = [
   number("scale", "Scale", "112px", (_, row) => showScale(row)),
   number("step_size", "Step size", "74px", (size) => figure(size)),
   number("seen_max", "Range seen", "108px", (max, row) => `${figure(row.seen_min)} to ${figure(max)}`),
-  number("clipped", "Clipped", "72px", showShare),
-  number("sqnr_db", "SQNR", "68px", decibels),
-  { key: "flagged", title: "Flags", width: "132px", optional: true, show: showFlags },
+  { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) },
   number("step", "Step", "58px"),
 ];
 

@@ -14,7 +14,8 @@ export function create(app) {
 
   async function update() {
     if (!app.overview.steps) {
-      fill(account, h(".px-empty", {}, "There are no steps. Try other passes."));
+      const whyNot = link("See why not", () => app.set({ tab: "why_not" }));
+      fill(account, h(".px-empty", {}, "There are no steps. ", whyNot, ", or try other passes."));
       return;
     }
     const { step } = app.state;
