@@ -7,7 +7,8 @@ an array that the budget pushed out comes back bit for bit.
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from operator import attrgetter
 from weakref import WeakValueDictionary
 
 from explorer.executor.call import Call, Data, prepare
@@ -114,7 +115,20 @@ class Terms:
                 readers[arg] -= 1
                 if not readers[arg]:
                     del ready[arg]
+            self._make_room(in_use=ready)
+        self._make_room(in_use=())
         return ready[term]
+
+    def _make_room(self, in_use: Container[Term]) -> None:
+        """Dropping an array that is in use would free nothing, and hide it from the budget."""
+        for _ in range(len(self._held)):
+            if self.held_bytes <= self.budget:
+                return
+            oldest = next(iter(self._held))
+            if oldest in in_use:
+                self._held.move_to_end(oldest)
+            else:
+                self.held_bytes -= _size(self._held.pop(oldest))
 
     def _plan(self, goal: Term) -> tuple[list[Term], dict[Term, Data]]:
         """What must be computed, arguments first, and the arrays at hand. Models are too deep
@@ -122,7 +136,7 @@ class Terms:
         order: list[Term] = []
         ready: dict[Term, Data] = {}
         seen = {goal}
-        stack = [(goal, iter(goal.args))]
+        stack = [(goal, _weights_last(goal))]
         while stack:
             term, args = stack[-1]
             arg = next(args, None)
@@ -134,7 +148,7 @@ class Terms:
                 if arg.recipe is None or arg in self._held:
                     ready[arg] = self.value(arg)
                 else:
-                    stack.append((arg, iter(arg.args)))
+                    stack.append((arg, _weights_last(arg)))
         return order, ready
 
     def _compute(self, term: Term, args: list[Data]) -> Data:
@@ -147,9 +161,12 @@ class Terms:
             term.seeded = term.seeded or error.reason
         self._held[term] = data
         self.held_bytes += _size(data)
-        while self.held_bytes > self.budget and self._held:
-            self.held_bytes -= _size(self._held.popitem(last=False)[1])
         return data
+
+
+def _weights_last(term: Term) -> Iterator[Term]:
+    """Its arguments. A weight that came first would wait in memory for all the earlier layers."""
+    return iter(sorted(term.args, key=attrgetter("fixed")))
 
 
 def _size(data: Data) -> int:

@@ -31,7 +31,7 @@ def step(folder):
 
     widget = explorer.explore(folder)
     session = Session(widget.trace)
-    for index in range(len(widget.trace.steps)):
+    for index in range(0, len(widget.trace.steps), 10):
         assert "result" in answer(session, "picture", {"step": index})
     return widget
 

@@ -40,9 +40,9 @@ class Models:
 def _layers(ops, width):
     b, random = Builder(), np.random.default_rng(0)
     x = b.input("x", (4, width))
+    values = random.standard_normal((width, width), np.float32) / np.float32(width**0.5)
     while len(b.graph) < ops:
         layer = {"struct_name": f"/Stage_{len(b.graph) // 200}/Layer_{len(b.graph)}/"}
-        values = random.standard_normal((width, width), np.float32) / np.float32(width**0.5)
         hidden = b.op("matmul", x, b.weight(f"w{len(b.graph)}", values), **layer)
         hidden = b.op("scale", hidden, b.op("full", value=0.9), **layer)
         bias = b.weight(f"b{len(b.graph)}", random.standard_normal(width, np.float32))

@@ -49,7 +49,7 @@ def large_weights(models):
     folder = models.layers(*LARGE)
     size = f"{(folder / 'inference.pdiparams').stat().st_size / 1e9:.1f} GB of weights"
     stepping, checking = (footprint(work, folder) for work in ("step", "check"))
-    yield Row("Private memory, drawing every step", size, stepping["peak"], 500, "MB")
+    yield Row("Private memory, drawing every tenth step", size, stepping["peak"], 500, "MB")
     # The budget is for cached arrays. One op's operands and results come on top of it.
     working_room = 8 * 16
     limit = DEFAULT_BUDGET / 2**20 + working_room
