@@ -125,3 +125,10 @@ def test_a_trace_with_no_steps_leads_to_why_not(notebook):
     root = explore(notebook, "cases.transposes(), 'quant'")
     root.get_by_role("button", name="See why not").click()
     expect(root.get_by_role("tabpanel")).to_have_attribute("data-tab", "why_not")
+
+
+def test_details_that_open_under_the_drawings_come_into_sight(notebook):
+    notebook.page.set_viewport_size({"width": 900, "height": 760})
+    root = explore(notebook, "cases.transposes(), 'clean'")
+    node(root, "before", 1).locator(".px-box").click(position={"x": 8, "y": 20})
+    expect(root.locator(".px-details")).to_be_in_viewport(ratio=0.9)

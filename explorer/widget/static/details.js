@@ -28,10 +28,18 @@ export function createDetails(app, place) {
       panel.dataset.op = selected.op;
       if (!app.offline) timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
     }
+    const opens = panel.hidden && isHere();
     panel.hidden = !isHere();
+    if (opens && isBelowClick(panel)) panel.scrollIntoView({ block: "nearest" });
   }, app.fail);
   app.watch(["selected", "step"], refresh);
   return panel;
+}
+
+/** In a narrow window the panel opens under the drawings, where it may be out of sight. */
+function isBelowClick(panel) {
+  const stage = panel.parentElement;
+  return stage.matches(":hover") && getComputedStyle(stage).flexDirection === "column";
 }
 
 /** An export holds an op once for all the positions at which it is the same. */
