@@ -34,7 +34,9 @@ os._exit(0)
 
 @pytest.mark.paddle
 def test_the_recipe():
-    recipe = re.findall(r"```python\n(import itertools.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    recipe = re.findall(
+        r"```python\n(import itertools.*?)```", MANUAL.read_text("utf-8"), re.DOTALL
+    )
     script = BEFORE + recipe[0] + AFTER
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
