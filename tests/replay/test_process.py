@@ -49,7 +49,15 @@ def test_a_bad_ending_is_reported(script, body, ending, words):
     assert words in outcome.message
 
 
-def test_an_interrupt_ends_the_child(script, tmp_path):
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores SIGINT."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_an_interrupt_ends_the_child(script, tmp_path, interruptible):
     note = tmp_path / "pid"
 
     def interrupt():
@@ -64,9 +72,9 @@ def test_an_interrupt_ends_the_child(script, tmp_path):
         os.kill(int(note.read_text()), 0)
 
 
-def test_an_interpreter_without_paddle_names_the_extra(script, tmp_path):
+def test_an_interpreter_without_paddle_says_how_to_install_it(script, tmp_path):
     (tmp_path / "paddle.py").write_text("raise ImportError('no libgomp')")
-    with pytest.raises(ExplorerError, match=r"no libgomp.*pir-explorer\[paddle\]"):
+    with pytest.raises(ExplorerError, match=r"no libgomp.*pip install paddlepaddle=="):
         PaddleProcess().run(script("pass"))
 
 
