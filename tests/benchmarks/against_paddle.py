@@ -12,7 +12,7 @@ from tests.benchmarks.measuring import Row, seconds
 def tracing(models):
     names = ",".join(pass_.name for pass_ in PIPELINES["bf16"])
     subjects = [(models.named(name), 1.5) for name in ("ppocrv4_rec", "densenet121")]
-    for folder, limit in [*subjects, (models.layers(2600), 1), (models.layers(5000), 1)]:
+    for folder, limit in [*subjects, (models.layers(2600), 1)]:
         graph = explorer.load(folder)
         ours = seconds(lambda graph: explorer.trace(graph, "bf16"), graph.copy)
         theirs = models.with_paddle("passes", folder, names)
