@@ -53,6 +53,15 @@ class _Aligner:
             self._pair(theirs, [ours])
 
     def spread(self) -> None:
+        """Along edges, and by name in the blocks of each op that gets paired."""
+        while True:
+            self._follow_edges()
+            count = len(self.same)
+            self.pair_by(_name_of)
+            if len(self.same) == count:
+                return
+
+    def _follow_edges(self) -> None:
         for exact in (True, False):
             for op in self.new:
                 if op not in self.same:

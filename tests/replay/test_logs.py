@@ -125,7 +125,13 @@ def test_unrelated_programs_can_be_compared():
     assert trace.first_wrong() is not None
 
 
-@pytest.mark.parametrize("seed", [*range(20), 36, 115, 121, 146])
+def test_weights_inside_a_branch_are_paired():
+    graph = random_graph(157, hazards=False)
+    assert any(op.block.parent for op in graph.find("builtin.parameter"))
+    assert len(explorer.diff(graph, graph).steps) == 0
+
+
+@pytest.mark.parametrize("seed", [*range(20), 36, 115, 121, 146, 157])
 def test_pairing_invents_no_fault(seed):
     graph = random_graph(seed, hazards=False)
     for passes in ("quant", "clean", "bf16"):
