@@ -24,6 +24,7 @@ def align(old: Graph, new: Graph) -> dict[int, int]:
     aligner.spread()
     aligner.pair_by(_look_of)
     aligner.spread()
+    aligner.pair_by(_unread_constant)
     return {theirs.id: ours.id for theirs, ours in aligner.same.items()}
 
 
@@ -151,6 +152,12 @@ def _look_of(op: Op) -> Hashable:
     if not op.inputs or op.name == YIELD:
         return None
     return _essence(op), op.layer, tuple(map(_fixed_operand, op.inputs)), tuple(types_of(op.inputs))
+
+
+def _unread_constant(op: Op) -> Hashable:
+    """No edge leads to one of these."""
+    is_unread = len(op.outputs) == 1 and not op.output.use_count
+    return _essence(op) if is_unread and _is_constant(op.output) else None
 
 
 def _fixed_operand(value: Value | None) -> Hashable:

@@ -125,9 +125,9 @@ def test_unrelated_programs_can_be_compared():
     assert trace.first_wrong() is not None
 
 
-def test_weights_inside_a_branch_are_paired():
-    graph = random_graph(157, hazards=False)
-    assert any(op.block.parent for op in graph.find("builtin.parameter"))
+@pytest.mark.parametrize("seed", [157, 1], ids=["weights in a branch", "an unread constant"])
+def test_a_program_does_not_differ_from_itself(seed):
+    graph = random_graph(seed, hazards=False)
     assert len(explorer.diff(graph, graph).steps) == 0
 
 
