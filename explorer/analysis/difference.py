@@ -33,13 +33,17 @@ class Difference:
 
     @property
     def relative(self) -> float:
-        if self.max_abs == 0:
-            return 0.0
-        return self.max_abs / self.peak if self.peak else math.inf
+        return relative_error(self.max_abs, self.peak)
 
     @property
     def sqnr_db(self) -> float:
         return sqnr_db(self.signal, self.noise)
+
+
+def relative_error(max_abs: float, peak: float) -> float:
+    if max_abs == 0:
+        return 0.0
+    return max_abs / peak if peak else math.inf
 
 
 def sqnr_db(signal: float, noise: float) -> float:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.analysis.difference import compare, sqnr_db
+from explorer.analysis.difference import compare, relative_error, sqnr_db
 from explorer.analysis.drift import power
 from explorer.executor.call import Data
 from explorer.ir import Block, Graph, Op
@@ -49,9 +49,7 @@ class Noise:
 
     @property
     def relative(self) -> float:
-        if self.max_abs == 0:
-            return 0.0
-        return self.max_abs / self.peak if self.peak else math.inf
+        return relative_error(self.max_abs, self.peak)
 
     @property
     def sqnr_db(self) -> float:

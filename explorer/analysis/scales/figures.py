@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from explorer.analysis.difference import sqnr_db
 from explorer.analysis.scales.quantisers import Grid, peaks
 from explorer.analysis.scales.sites import Site
 from explorer.analysis.statistics import Histogram
@@ -104,7 +105,7 @@ class Figures:
             return -math.inf
         if not self._signal:
             return None
-        return 10 * math.log10(self._signal / self._noise) if self._noise else math.inf
+        return sqnr_db(self._signal, self._noise)
 
 
 def _restore(levels: Array, scale: Array, grid: Grid) -> Array:
