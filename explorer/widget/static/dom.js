@@ -29,6 +29,15 @@ export function icon(path) {
   return svg("svg.px-icon", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: path }));
 }
 
+/** Buttons that zoom `view` out, in and to fit, with their three titles. */
+export function zoomButtons(view, [zoomOut, zoomIn, fit]) {
+  return [
+    button(icon("M4 8h8"), `${zoomOut} (Ctrl + wheel)`, () => view.zoom(0.8)),
+    button(icon("M4 8h8M8 4v8"), `${zoomIn} (Ctrl + wheel)`, () => view.zoom(1.25)),
+    button(icon("M3 6V3h3M10 3h3v3M13 10v3h-3M6 13H3v-3"), fit, view.showAll),
+  ];
+}
+
 /** A list of [name, value] pairs. */
 export function facts(pairs) {
   const cells = pairs.map(([name, value]) => [h(".px-quiet", {}, name), h("div", {}, value)]);

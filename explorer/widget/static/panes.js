@@ -1,5 +1,5 @@
 // The drawings before and after the step.
-import { button, fill, h, icon, svg } from "./dom.js";
+import { fill, h, svg, zoomButtons } from "./dom.js";
 import { count } from "./format.js";
 import { createViewport } from "./viewport.js";
 
@@ -22,7 +22,7 @@ export function createPanes(app) {
     sides.map((side, i) =>
       h(".px-pane", { "data-side": side }, h(".px-label", {}, side), canvases[i]),
     ),
-    h(".px-pane-footer", {}, legend, createZoomButtons(viewport)),
+    h(".px-pane-footer", {}, legend, h(".px-buttons", {}, zoomButtons(viewport, ["Zoom out", "Zoom in", "Show all"]))),
   );
 
   app.watch(["picture"], ({ picture }) => {
@@ -50,16 +50,6 @@ function createCanvas(app, side) {
     else app.select(op, side);
   };
   return svg("svg.px-drawing", { role: "img", "aria-label": side, onclick }, svg("g"));
-}
-
-function createZoomButtons(viewport) {
-  return h(
-    ".px-buttons",
-    {},
-    button(icon("M4 8h8"), "Zoom out (Ctrl + wheel)", () => viewport.zoom(0.8)),
-    button(icon("M4 8h8M8 4v8"), "Zoom in (Ctrl + wheel)", () => viewport.zoom(1.25)),
-    button(icon("M3 6V3h3M10 3h3v3M13 10v3h-3M6 13H3v-3"), "Show all", viewport.showAll),
-  );
 }
 
 function legendItems(panes) {

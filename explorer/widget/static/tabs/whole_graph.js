@@ -1,6 +1,6 @@
 // The whole model at the current step, grouped by layer. It makes one request, whatever the step.
 import { createDetails, opLinks } from "../details.js";
-import { button, fill, h, icon } from "../dom.js";
+import { button, fill, h, icon, zoomButtons } from "../dom.js";
 import { count } from "../format.js";
 import { createCanvas } from "./whole_graph_canvas.js";
 import { createColourings, tallyClasses } from "./whole_graph_colours.js";
@@ -24,6 +24,7 @@ export function create(app) {
     picked: state.picked,
     near: neighbours(selectedOp(), state.moment),
   }));
+  const zoom = h(".px-buttons.px-whole-zoom", {}, zoomButtons(canvas, ["Zoom the graph out", "Zoom the graph in", "Fit the graph"]));
   const finder = createFinder({ onQuery, onMove });
   const [legend, notice] = [h(".px-whole-legend"), h(".px-whole-notice", { role: "status" })];
   const edgePanel = h("aside.px-details", { hidden: "" });
@@ -32,7 +33,7 @@ export function create(app) {
     ".px-whole",
     { inert: "" },
     h(".px-whole-bar", {}, finder.element, controls.element),
-    h(".px-whole-body", {}, h(".px-whole-view", {}, canvas.element, notice, createZoom(canvas)), edgePanel, createDetails(app, PLACE)),
+    h(".px-whole-body", {}, h(".px-whole-view", {}, canvas.element, notice, zoom), edgePanel, createDetails(app, PLACE)),
     legend,
   );
 
@@ -168,16 +169,6 @@ function createControls(kept, colourings, { onChange, canvas, notice }) {
     h(".px-buttons", {}, action("button.px-button", "Open all", null, openAll), action("button.px-button", "Close all", null, closeAll), Object.values(toggles)),
   ];
   return { element, show };
-}
-
-function createZoom(canvas) {
-  return h(
-    ".px-buttons.px-whole-zoom",
-    {},
-    button(icon("M4 8h8"), "Zoom the graph out (Ctrl + wheel)", () => canvas.zoom(0.8)),
-    button(icon("M4 8h8M8 4v8"), "Zoom the graph in (Ctrl + wheel)", () => canvas.zoom(1.25)),
-    button(icon("M3 6V3h3M10 3h3v3M13 10v3h-3M6 13H3v-3"), "Fit the graph", canvas.showAll),
-  );
 }
 
 function describeColours({ classOf }, moment) {
