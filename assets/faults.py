@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import explorer
-from explorer.formats.legacy_writer import write_legacy_program
+from explorer.formats.legacy.writer import write_legacy_program
 from explorer.formats.params import write_params
 from explorer.ir import Builder, TensorType, VectorType
 from explorer.ir.attrs import Double

@@ -9,13 +9,14 @@ from explorer.analysis.precision.pins import list_pins
 from explorer.errors import ExplorerError
 from explorer.executor import run as _run
 from explorer.formats import load
+from explorer.formats.feeds import read_feeds
 from explorer.ir import Graph
 from explorer.tracing import Trace, trace
 
 if TYPE_CHECKING:
     from explorer.analysis.precision.pins import Pins
     from explorer.executor import Outputs
-    from explorer.executor.feeds import FeedSource
+    from explorer.formats.feeds import FeedSource
     from explorer.formats.files import PathLike
     from explorer.passes import PassChoice
     from explorer.widget import Explorer
@@ -28,7 +29,11 @@ def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Out
     """
     if isinstance(graph_or_path, Trace):
         raise ExplorerError("run takes a graph, such as trace.result, or a path, not a Trace.")
-    return _run(graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path), feeds)
+    graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
+    if not graph.fetches:
+        raise ExplorerError(f"Cannot run {graph.name}: it has no outputs. Export it with some.")
+    feeds = graph.sample_feeds if feeds is None else feeds
+    return _run(graph, None if feeds is None else read_feeds(graph, feeds))
 
 
 def explore(

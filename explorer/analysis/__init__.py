@@ -1,1 +1,1 @@
-"""Step checks, drift, and the tables of scales and placements."""
+"""What a trace can tell beyond its verdicts: scales, precision, why not, statistics."""

@@ -6,7 +6,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.call import Data, find_kernel
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Graph, Op, Value
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import PARAMETER
 
 
 def constant_of(graph: Graph, value: Value) -> Data:

@@ -96,7 +96,7 @@ class _Trials:
 
     def types(self) -> list[Type]:
         is_open = self._has_unknown_sizes()
-        if is_open and self.op.kind.removesuffix("_") in ("reshape", "expand"):
+        if is_open and self.op.base_kind in ("reshape", "expand"):
             return [self._of_unknown_shape()]
         if is_open and self.op.kind in ("slice", "strided_slice"):
             return [self._of_unknown_bounds()]

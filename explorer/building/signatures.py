@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from explorer.executor.call import find_kernel
 from explorer.ir import Attrs, Op, TensorType, Type
 from explorer.ir.attrs import CPU, Double, DType, Int64
+from explorer.ir.traits import (
+    base_kind,
+)
 
 _FLOAT_MAX = 3.4028234663852886e38
 
@@ -120,7 +123,7 @@ def signature_of(name: str) -> Signature | None:
     kernel = find_kernel(Op(0, name, {}))
     if kernel is None or not name.startswith("pd_op."):
         return None
-    kind = name.removeprefix("pd_op.").removesuffix("_")
+    kind = base_kind(name)
     return Signature(kind, _slots(kind, kernel.function), _defaults(kind, kernel.function))
 
 

@@ -18,7 +18,7 @@ from explorer.cli.limits import Limits
 from explorer.cli.reducing import reduce_first_fault
 from explorer.errors import ExplorerError
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
-from explorer.replay.reproduction import require_free
+from explorer.reduce.reproduction import require_free
 
 FAULT_FOUND = NOT_REDUCED = 1
 BAD_INPUT = 2

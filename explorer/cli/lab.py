@@ -9,8 +9,8 @@ import os
 from pathlib import Path
 
 from explorer.examples import shipped
-from explorer.executor.feeds import read_samples
 from explorer.formats.atomic import replacing
+from explorer.formats.feeds import read_samples
 from explorer.ir import Graph
 from explorer.passes import choose_passes
 

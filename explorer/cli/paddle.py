@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.cli.report import Finding
 from explorer.errors import ExplorerError
-from explorer.replay.predictor import Avoidance
+from explorer.predictor import Avoidance
 from explorer.tracing import Trace
 
 _FAILED = "Paddle did not finish {}, so the passes after it were not run."

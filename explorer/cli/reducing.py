@@ -6,7 +6,7 @@ from pathlib import Path
 
 from explorer.cli.report import FORMAT, Finding
 from explorer.errors import ExplorerError
-from explorer.replay.reproduction import Reduction
+from explorer.reduce.reproduction import Reduction
 from explorer.tracing import Trace
 
 

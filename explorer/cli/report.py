@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import Any, NamedTuple
 
-from explorer.analysis.verdict import LOSSY, UNCHECKED, VERDICTS, WRONG
+from explorer.check.verdict import LOSSY, UNCHECKED, VERDICTS, WRONG
 from explorer.tracing import Step, Trace
 
 FORMAT = 1

@@ -5,9 +5,14 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from explorer.ir.traits import (
+    CONSTANT_KINDS,
+    base_kind,
+)
+
 _FAMILIES = {
     "io": r"data|feed|fetch|shadow_output",
-    "constant": r"parameter|constant|full|full_int_array|fill_constant|assign_value",
+    "constant": "|".join([*CONSTANT_KINDS, "fill_constant", "assign_value"]),
     "conversion": r"cast|.*quantize.*",
     "linear": r".*conv\dd.*|.*matmul.*|bmm|mul|fc|einsum|embedding|lookup_table.*",
     "normalisation": r".*_norm|.*pool.*|(log_)?softmax|(reduce_)?(mean|sum|max|min|prod)|argmax",
@@ -21,5 +26,5 @@ _FAMILIES = {
 
 @cache
 def family_of(kind: str) -> str:
-    plain = kind.rstrip("_")
+    plain = base_kind(kind)
     return next((name for name, fits in _FAMILIES.items() if re.fullmatch(fits, plain)), "other")

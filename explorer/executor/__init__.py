@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from explorer.errors import ExplorerError
-from explorer.executor.feeds import FeedSource, read_feeds, seeded_feeds
-from explorer.executor.interpreter import Interpreter
+from explorer.executor.interpreter import Feeds, Interpreter
+from explorer.executor.seeded import seeded_feeds
 from explorer.ir import Array, Graph, Op
 from explorer.ir.types import BFLOAT16
 
@@ -31,15 +30,9 @@ def _as_declared(fetch: Op, output: Array) -> Array:
     return array
 
 
-def run(graph: Graph, feeds: FeedSource | None = None) -> Outputs:
-    """Run `graph` on a dict of arrays or an `.npz` file, or else on seeded random inputs.
-
-    An example runs on its own samples in place of seeded ones.
-    """
-    if not graph.fetches:
-        raise ExplorerError(f"Cannot run {graph.name}: it has no outputs. Export it with some.")
-    feeds = graph.sample_feeds if feeds is None else feeds
-    inputs = seeded_feeds(graph) if feeds is None else read_feeds(graph, feeds)
+def run(graph: Graph, feeds: Feeds | None) -> Outputs:
+    """Run `graph` on `feeds`, or else on seeded random inputs."""
+    inputs = seeded_feeds(graph) if feeds is None else feeds
     outputs = Outputs(map(_as_declared, graph.fetches, Interpreter(graph, inputs).run()))
     outputs.feeds, outputs.seeded = inputs, feeds is None
     return outputs

@@ -107,7 +107,7 @@ class Call:
 def find_kernel(op: Op) -> Kernel | None:
     dialect, _, kind = op.name.partition(".")
     if dialect in ("pd_op", "onednn_op"):
-        return KERNELS.get(kind) or KERNELS.get(kind.removesuffix("_"))
+        return KERNELS.get(kind) or KERNELS.get(op.base_kind)
     return KERNELS.get(op.name)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from explorer.errors import ExplorerError
 from explorer.executor.bf16 import round_to_bf16
@@ -12,9 +13,12 @@ from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.weights import apply_scale, scale_to_apply
 from explorer.ir import Array, Block, Graph, Op, Value
 from explorer.ir.legacy import LEGACY
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, buffer_of
+from explorer.ir.op import buffer_of
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD
 from explorer.legacy import Untranslatable, pir_name
 from explorer.limits import MAX_ITERATIONS
+
+Feeds: TypeAlias = dict[str, Array]
 
 
 class EndlessLoop(ExecutionError):

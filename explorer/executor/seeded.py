@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.executor.call import Data, ExecutionError
-from explorer.executor.interpreter import Interpreter
+from explorer.executor.interpreter import EndlessLoop, Feeds, Interpreter
 from explorer.executor.registry import REAL, Arithmetic
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value, VectorType
 from explorer.ir.types import is_float
@@ -17,6 +18,9 @@ from explorer.limits import excess
 
 # A loop whose condition rests on a stand-in may well never end, and is not worth the wait.
 _SEEDED_ITERATIONS = 1000
+# A batch of 2 shows faults that a batch of 1 hides. The other sizes suit common strides.
+_BATCHES = (2, 1)
+_SIZES = (32, 64, 48, 224, 320, 16, 8, 3, 2, 1)
 
 
 class TooLarge(ExplorerError):
@@ -107,3 +111,34 @@ class SeededInterpreter(Interpreter):
         self.guessed_shapes = True
         operands = [self.read(op, index) for index in range(len(op.inputs))]
         return seeded_results([value.type for value in op.outputs], op.id, operands)
+
+
+def seeded_feeds(graph: Graph) -> Feeds:
+    """Seeded random inputs, with the first of some usual dynamic sizes on which the model runs."""
+    inputs = graph.inputs
+    if not any(-1 in (value.shape or ()) for value in inputs.values()):
+        return {name: seeded_data(value) for name, value in inputs.items()}
+    first = None
+    tried = set()
+    for size, batch in product(_SIZES, _BATCHES):
+        try:
+            feeds = {name: seeded_data(value, batch, size) for name, value in inputs.items()}
+        except TooLarge:
+            continue
+        first = first or feeds
+        shapes = tuple(np.shape(array) for array in feeds.values())
+        if shapes not in tried and _fits(graph, feeds):
+            return feeds
+        tried.add(shapes)
+    return first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
+
+
+def _fits(graph: Graph, feeds: Feeds) -> bool:
+    try:
+        SeededInterpreter(graph, feeds, strict=True).run()
+    except EndlessLoop:
+        # The sizes fit as far as the model ran, and each other try would be as slow.
+        return True
+    except (ExecutionError, TooLarge):
+        return False
+    return True

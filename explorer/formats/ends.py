@@ -6,7 +6,7 @@ from collections import Counter
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Op
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.limits import MAX_RANK
 
 

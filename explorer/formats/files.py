@@ -14,7 +14,7 @@ from explorer.errors import ExplorerError
 from explorer.formats import locate
 from explorer.formats.atomic import replacing
 from explorer.formats.ends import require_sound_ends
-from explorer.formats.legacy_reader import read_legacy_program
+from explorer.formats.legacy.reader import read_legacy_program
 from explorer.formats.overwriting import require_not_source
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
@@ -22,7 +22,7 @@ from explorer.formats.pir_writer import write_program
 from explorer.formats.text import Dump, decode, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.legacy import LEGACY
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import PARAMETER
 from explorer.limits import MAX_PROGRAM_BYTES, MAX_TEXT_BYTES, excess, read_limited
 
 PathLike: TypeAlias = str | os.PathLike[str]

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.formats.legacy.program_desc import message
 from explorer.formats.locate import refuse_wrong_kind
-from explorer.formats.program_desc import message
 from explorer.ir import Array, TensorType, Type
 from explorer.ir.legacy import DTYPES
 from explorer.limits import MAX_RANK

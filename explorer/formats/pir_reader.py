@@ -16,7 +16,7 @@ from explorer.formats.pir_writer import (
 )
 from explorer.ir import Block, Graph, Op, Scale, Value
 from explorer.ir.graph import NEWEST_VERSION
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.limits import require_few_ops, require_shallow
 
 _BLOCK_COUNTS = {"pd_op.if": 2, "pd_op.while": 1}

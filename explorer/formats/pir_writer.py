@@ -9,7 +9,7 @@ from typing import Any
 
 from explorer.formats.pir_codec import compress_name, write_attr, write_type
 from explorer.ir import Attrs, Block, Graph, Op, Value
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import PARAMETER
 
 # Paddle keeps recorded scales in memory only. Ours go under a key that its reader passes over.
 OWN_KEY = "pir_explorer"

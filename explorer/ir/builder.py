@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from explorer.ir.graph import Graph
 from explorer.ir.infer import complete_attrs, infer_types
-from explorer.ir.op import PARAMETER, Block, Op, Value, types_of
+from explorer.ir.op import Block, Op, Value, types_of
+from explorer.ir.traits import PARAMETER
 from explorer.ir.types import TensorType, Type
 
 

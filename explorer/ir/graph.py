@@ -9,10 +9,11 @@ from pathlib import Path
 
 from explorer.allocation import collector_paused
 from explorer.ir.attrs import Attrs
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, Block, Op, OpLabel, Value
+from explorer.ir.op import Block, Op, OpLabel, Value
 from explorer.ir.printing import format_block
 from explorer.ir.scale import Scale
 from explorer.ir.state import BlockState, OpState, ValueState
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.ir.types import Array, Type
 
 NEWEST_VERSION = 4

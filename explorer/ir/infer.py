@@ -11,6 +11,10 @@ import numpy as np
 
 from explorer.ir.attrs import CPU, Attrs, Double, DType, Int64, IntArray, as_float32
 from explorer.ir.legacy import LEGACY
+from explorer.ir.traits import (
+    base_kind,
+    kind_of,
+)
 from explorer.ir.types import TensorType, Type, VectorType, with_dtype
 
 # Attributes that Paddle holds in a kind that a plain Python value does not imply.
@@ -32,7 +36,7 @@ def complete_attrs(name: str, attrs: Attrs) -> dict[str, Any]:
     """`attrs` with the op's defaults added, and each value in the kind that Paddle expects."""
     if name.startswith(LEGACY):
         return {key: plain_attr(value) for key, value in attrs.items()}
-    kind = name.rpartition(".")[2]
+    kind = kind_of(name)
     kinds = {"dtype": DType, **_KINDS.get(kind, {})}
     given = {**_DEFAULTS.get(kind, {}), **attrs}
     return {key: kinds.get(key, plain_attr)(value) for key, value in given.items()}
@@ -55,7 +59,7 @@ def infer_types(name: str, inputs: Sequence[Type], attrs: Attrs) -> list[Type]:
     if name == "builtin.split" and isinstance(first, VectorType):
         return list(first.items)
     tensors = [type_ for type_ in inputs if isinstance(type_, TensorType)]
-    match name.rpartition(".")[2].rstrip("_"):
+    match base_kind(name):
         case "yield":
             return []
         case "full" | "data":

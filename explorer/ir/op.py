@@ -7,12 +7,8 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from explorer.ir.attrs import Attrs
+from explorer.ir.traits import INPUT_OPS, PARAMETER, base_kind, is_in_place, kind_of
 from explorer.ir.types import TensorType, Type
-
-PARAMETER = "builtin.parameter"
-INPUT_OPS = frozenset({"pd_op.data", "pd_op.feed"})
-OUTPUT_OPS = frozenset({"pd_op.fetch", "builtin.shadow_output"})
-YIELD = "cf.yield"
 
 # In-place by name, but at inference they leave their first operand alone.
 _UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
@@ -135,7 +131,12 @@ class Op:
     @property
     def kind(self) -> str:
         """The name without its dialect: `conv2d` for `onednn_op.conv2d`."""
-        return self.name.rpartition(".")[2]
+        return kind_of(self.name)
+
+    @property
+    def base_kind(self) -> str:
+        """The kind, whether or not the op works in place: `relu` for `relu_`."""
+        return base_kind(self.name)
 
     @property
     def output(self) -> Value:
@@ -161,7 +162,7 @@ class Op:
     @property
     def overwritten(self) -> Value | None:
         """The operand that an in-place op writes to, which its first result then shares."""
-        if not self.name.endswith("_") or not self.outputs:
+        if not is_in_place(self.name) or not self.outputs:
             return None
         if any(word in self.name for word in _UPDATES_ONLY_STATISTICS):
             return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from explorer.ir.attrs import Attrs
 from explorer.ir.op import Op
+from explorer.ir.traits import kind_of
 from explorer.ir.types import Type
 
 
@@ -48,7 +49,7 @@ class OpState(NamedTuple):
 
     @property
     def kind(self) -> str:
-        return self.name.rpartition(".")[2]
+        return kind_of(self.name)
 
     @property
     def label(self) -> str:

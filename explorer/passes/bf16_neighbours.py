@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from explorer.ir import Op
-from explorer.ir.op import INPUT_OPS, PARAMETER
+from explorer.ir.traits import INPUT_OPS, PARAMETER
 from explorer.passes.onednn_ops import DEQUANTIZE, QUANTIZE, data_operands, data_type
 
 _NEUTRAL = {*INPUT_OPS, PARAMETER, "pd_op.fetch", "pd_op.assign"}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import (
+    is_constant,
+)
 from explorer.rewrite import Match
-
-_CONSTANT_OPS = {PARAMETER, "builtin.constant", "pd_op.full", "pd_op.full_int_array"}
 
 
 def note_paddle_fails(match: Match, cause: str) -> None:
@@ -20,12 +20,17 @@ def is_persistable(value: Value | None) -> bool:
     while pending:
         value = pending.pop()
         op = None if value is None else value.op
-        if op is None or not (op.inputs or op.name in _CONSTANT_OPS):
+        if op is None or not (op.inputs or _is_plain_constant(op)):
             return False
         if op not in seen:
             seen.add(op)
             pending += op.inputs
     return True
+
+
+def _is_plain_constant(op: Op) -> bool:
+    """Paddle no longer knows a constant once it has been handed to oneDNN."""
+    return is_constant(op.name) and not op.name.startswith("onednn_op.")
 
 
 def factor_of(scale: Op, match: Match) -> Op:

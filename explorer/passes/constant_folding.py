@@ -9,7 +9,7 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Array, Op, TensorType, Value
-from explorer.ir.op import INPUT_OPS, PARAMETER
+from explorer.ir.traits import INPUT_OPS, PARAMETER
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.side_effects import has_side_effect
 from explorer.rewrite import Match, Pass, rule

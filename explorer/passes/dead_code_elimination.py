@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from explorer.ir import Op
-from explorer.passes.side_effects import has_side_effect, is_in_place
+from explorer.ir.traits import is_in_place
+from explorer.passes.side_effects import has_side_effect
 from explorer.rewrite import Match, Pass, rule
 
 
@@ -16,7 +17,7 @@ def drop_unread_op(op: Op, match: Match) -> None:
     match.require(op.name != "pd_op.data", "it is an input of the model")
     # Paddle does not look for effects inside an `if`. The check shows what that costs.
     match.require(not has_side_effect(op), "it has a side effect")
-    match.require(not is_in_place(op), "it works in place, so its operand may be read later")
+    match.require(not is_in_place(op.name), "it works in place, so its operand may be read later")
     match.require(op.name != "pd_op.while", "it is a loop, and loops are always kept")
     match.require(not op.name.startswith("custom_op."), "it is a custom op, of unknown effect")
     weight = op.attrs.get("parameter_name")

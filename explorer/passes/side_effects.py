@@ -25,7 +25,3 @@ _NAMES = frozenset(
 def has_side_effect(op: Op) -> bool:
     """Only the op's own name counts, not what its blocks hold."""
     return op.name in _NAMES
-
-
-def is_in_place(op: Op) -> bool:
-    return op.name.endswith("_")

@@ -5,11 +5,12 @@ from __future__ import annotations
 from explorer.ir import Op, Value
 from explorer.ir.legacy import named
 from explorer.ir.op import frozen, types_of
+from explorer.ir.traits import (
+    is_constant,
+)
 from explorer.legacy import Translation, Untranslatable, pir_name, translate
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.edit import Change
-
-_CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
 
 # Paddle gives these their in-place form where a legacy op assigns to the variable that it reads.
 _IN_PLACE_KINDS = (
@@ -78,8 +79,8 @@ def _origin(op: Op) -> dict[str, str]:
 
 def _sentence(op: Op, built: list[Op]) -> str:
     *helpers, last = built
-    constants = [str(each.attrs["value"]) for each in helpers if each.name in _CONSTANTS]
-    steps = [each.name for each in helpers if each.name not in _CONSTANTS] + [last.name]
+    constants = [str(each.attrs["value"]) for each in helpers if is_constant(each.name)]
+    steps = [each.name for each in helpers if not is_constant(each.name)] + [last.name]
     sentence = f"Legacy {op.label} becomes {', then '.join(steps)}"
     if not constants:
         return f"{sentence}."

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 from explorer.ir import BOOKKEEPING, Block, Graph, Op, TensorType, Type, Value, VectorType
 from explorer.ir.attrs import ADVICE
-from explorer.ir.op import PARAMETER, YIELD
-from explorer.passes.side_effects import has_side_effect, is_in_place
+from explorer.ir.traits import PARAMETER, YIELD, is_in_place
+from explorer.passes.side_effects import has_side_effect
 
 # Each of these is a value of its own, which Paddle takes never to change.
 _SOURCES = {"pd_op.data", PARAMETER, "builtin.constant"}
@@ -74,7 +74,7 @@ class Numbering:
 def _own_obstacle(op: Op) -> str | None:
     if has_side_effect(op):
         return f"{op.label} has a side effect"
-    if is_in_place(op):
+    if is_in_place(op.name):
         return f"{op.label} works in place"
     for value in op.outputs:
         if not _is_dense(value.type):

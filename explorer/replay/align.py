@@ -11,7 +11,8 @@ from collections.abc import Callable, Hashable, Iterable
 
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
 from explorer.ir.attrs import ADVICE, format_attr
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD, types_of
+from explorer.ir.op import types_of
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER, YIELD
 from explorer.ir.types import with_dtype
 
 _NO_MEANING = BOOKKEEPING | ADVICE
@@ -34,7 +35,7 @@ class _Aligner:
         self.same: dict[Op, Op] = {}
         self.taken: set[Op] = set()
         self._essences = {op: _essence(op) for op in (*self.old, *self.new)}
-        self._rootless = [op for op in self.old if op.inputs and all(map(_is_constant, op.inputs))]
+        self._rootless = [op for op in self.old if op.inputs and all(map(_is_literal, op.inputs))]
 
     def pair_by(self, key: Callable[[Op], Hashable]) -> None:
         """In order, where both programs have equally many unpaired ops with a key."""
@@ -77,7 +78,7 @@ class _Aligner:
             parent = self.same.get(op.block.parent) if op.block.parent else None
             return [block.last for block in parent.blocks if block.last] if parent else []
         known = [
-            self._counterpart(value) for value in op.inputs if value and not _is_constant(value)
+            self._counterpart(value) for value in op.inputs if value and not _is_literal(value)
         ]
         if None in known or not op.inputs:
             return []
@@ -95,8 +96,8 @@ class _Aligner:
     def _reads_alike(self, theirs: Value | None, ours: Value | None) -> bool:
         if theirs is None or ours is None:
             return theirs is ours
-        if theirs.op and ours.op and _is_constant(theirs):
-            return _is_constant(ours) and _is_same_constant(ours.op, theirs.op)
+        if theirs.op and ours.op and _is_literal(theirs):
+            return _is_literal(ours) and _is_same_constant(ours.op, theirs.op)
         return self._counterpart(theirs) is ours
 
     def _pair_producers(self, theirs: Op, ours: Op) -> None:
@@ -104,7 +105,7 @@ class _Aligner:
             if not (new and old and new.op and old.op) or new.op in self.same:
                 continue
             is_twin = _look_of(new.op) == _look_of(old.op) and new.op.inputs
-            if is_twin or (_is_constant(new) and _is_same_constant(old.op, new.op)):
+            if is_twin or (_is_literal(new) and _is_same_constant(old.op, new.op)):
                 self._pair(new.op, [old.op])
 
     def _counterpart(self, value: Value | None) -> Value | None:
@@ -157,13 +158,13 @@ def _look_of(op: Op) -> Hashable:
 def _unread_constant(op: Op) -> Hashable:
     """No edge leads to one of these."""
     is_unread = len(op.outputs) == 1 and not op.output.use_count
-    return _essence(op) if is_unread and _is_constant(op.output) else None
+    return _essence(op) if is_unread and _is_literal(op.output) else None
 
 
 def _fixed_operand(value: Value | None) -> Hashable:
     if value is None or value.op is None:
         return None
-    return _essence(value.op)[1:] if _is_constant(value) else value.parameter_name
+    return _essence(value.op)[1:] if _is_literal(value) else value.parameter_name
 
 
 def _essence(op: Op) -> tuple[Hashable, ...]:
@@ -173,7 +174,7 @@ def _essence(op: Op) -> tuple[Hashable, ...]:
     return op.name, tuple(attrs), tuple(types_of(op.outputs))
 
 
-def _is_constant(value: Value | None) -> bool:
+def _is_literal(value: Value | None) -> bool:
     op = value.op if value else None
     return op is not None and not op.inputs and _name_of(op) is None
 
@@ -187,7 +188,7 @@ def _is_kin(ours: Op, theirs: Op) -> bool:
     old, new = ([with_dtype(t, "float32") for t in types_of(op.outputs)] for op in (ours, theirs))
     is_retyped = types_of(ours.outputs) != types_of(theirs.outputs)
     may_be_retyped = theirs.name.startswith("onednn_op.") and old == new
-    return ours.kind.rstrip("_") == theirs.kind.rstrip("_") and (may_be_retyped or not is_retyped)
+    return ours.base_kind == theirs.base_kind and (may_be_retyped or not is_retyped)
 
 
 def _agreement(ours: Op, theirs: Op) -> int:

@@ -9,12 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.ir import BOOKKEEPING, Array, Attrs, Graph, Op, Use, Value
+from explorer.ir.attrs import ADVICE
 from explorer.ir.op import types_of
-
-# Paddle writes these on the reader of a deleted quantiser. They change no result.
-ADVICE = frozenset({"inputs_index", "inputs_scale"})
-# Kinds of op that only hand other ops their operands.
-PLUMBING = ("parameter", "constant", "full", "full_int_array", "combine")
 
 
 class Matched(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from explorer.formats.files import reading
 from explorer.formats.text import Dump, decode, read_dump, split_dumps
 from explorer.ir import Graph
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import PARAMETER
 from explorer.passes import PASSES
 from explorer.replay.align import align
 from explorer.replay.transition import apply_pass

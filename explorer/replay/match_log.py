@@ -11,7 +11,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from explorer.replay.changes import PLUMBING, Matched
+from explorer.ir.traits import (
+    is_plumbing,
+    kind_of,
+)
+from explorer.replay.changes import Matched
 from explorer.replay.groups import Partition
 
 VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4"}
@@ -38,12 +42,13 @@ class LoggedMatch:
     def rebuilt(self) -> dict[int, int]:
         """New op → old op, if just one kind of op was taken down and put up again."""
         old, new = (
-            {id_: name.rpartition(".")[2] for id_, name in ops.items()}
+            {id_: kind_of(name) for id_, name in ops.items()}
             for ops in (self.destroyed, self.created)
         )
         common = Counter(old.values()) & Counter(new.values())
         is_alone = len(old) == len(new) == 1
-        kinds = [kind for kind in common if is_alone or kind not in PLUMBING]
+        plumbing = {kind_of(name) for name in self.created.values() if is_plumbing(name)}
+        kinds = [kind for kind in common if is_alone or kind not in plumbing]
         was, now = ([id_ for id_, kind in ops.items() if kind in kinds] for ops in (old, new))
         return {now[0]: was[0]} if len(was) == len(now) == 1 else {}
 

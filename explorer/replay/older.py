@@ -31,7 +31,7 @@ def in_version(graph: Graph, version: int) -> Graph:
     older.version = version
     for op in older:
         for step in range(version + 1, graph.version + 1):
-            names = _WIDENED.get(step, {}).get(op.kind.rstrip("_"), "").split()
+            names = _WIDENED.get(step, {}).get(op.base_kind, "").split()
             narrow = {name: _narrow(op.attrs[name]) for name in names if name in op.attrs}
             op.attrs = frozen({**op.attrs, **narrow})
     return older

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.formats import load
-from explorer.formats.legacy_writer import write_legacy_program
+from explorer.formats.legacy.writer import write_legacy_program
 from explorer.formats.locate import is_legacy_program
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program

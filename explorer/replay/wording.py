@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from explorer.ir import BOOKKEEPING, Graph, OpState
-from explorer.ir.attrs import format_attr
+from explorer.ir.attrs import ADVICE, format_attr
+from explorer.ir.traits import (
+    is_plumbing,
+)
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
-from explorer.replay.changes import ADVICE, PLUMBING
 from explorer.replay.groups import Group
 from explorer.rewrite import Edit, Effect, Pass
 
@@ -119,7 +121,7 @@ def _alteration(old: OpState, new: OpState) -> str | None:
 def _main(states: Iterable[OpState]) -> list[str]:
     """Constants are named only where there is nothing else."""
     every = list(states)
-    return [state.label for state in [s for s in every if s.kind not in PLUMBING] or every]
+    return [state.label for state in [s for s in every if not is_plumbing(s.name)] or every]
 
 
 def _listed(items: Iterable[str]) -> str:

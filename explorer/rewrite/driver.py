@@ -11,7 +11,7 @@ from typing import NoReturn
 from explorer.allocation import collector_paused
 from explorer.errors import ExplorerError
 from explorer.ir import Block, Graph, Op
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS
 from explorer.progress import pulse
 from explorer.rewrite.edit import Edit
 from explorer.rewrite.editor import BrokenGraph

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 from explorer.building.maker import is_attr
 from explorer.ir import Graph, Op, OpState
 from explorer.ir.attrs import IntArray
-from explorer.ir.op import OUTPUT_OPS, YIELD, frozen
+from explorer.ir.op import frozen
+from explorer.ir.traits import OUTPUT_OPS, YIELD
 from explorer.rewrite.edit import Edit
 from explorer.rewrite.editor import BrokenGraph
 from explorer.rewrite.match import Match

@@ -12,10 +12,12 @@ from explorer.building import Maker, Operand, constant_of
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value
 from explorer.ir.builder import full_name
 from explorer.ir.infer import complete_attrs
-from explorer.ir.op import PARAMETER
+from explorer.ir.traits import (
+    PARAMETER,
+    is_constant,
+    kind_of,
+)
 from explorer.rewrite.editor import Editor
-
-_SETTINGS = ("parameter", "constant", "full", "full_int_array")
 
 
 class Refused(Exception):
@@ -54,7 +56,7 @@ class Match(Editor):
         """
         op = None if value is None else value.op
         if value is None or op is None or not (op.name in names or op.kind in names):
-            wanted = " or ".join(name.rpartition(".")[2] for name in names)
+            wanted = " or ".join(map(kind_of, names))
             source = "nowhere" if value is None else op.label if op else "a block argument"
             self.refuse(f"{self._as_operand(value)} comes from {source}, not from a {wanted}", op)
         self.progress += 1
@@ -70,7 +72,7 @@ class Match(Editor):
         self.require(value.has_one_use, f"{result} has {value.use_count} uses, not one")
         (user,) = value.users
         if not (user.name in names or user.kind in names):
-            wanted = " or ".join(name.rpartition(".")[2] for name in names)
+            wanted = " or ".join(map(kind_of, names))
             self.refuse(f"{result} goes to {user.label}, not to a {wanted}", user)
         self.progress += 1
         self.matched.append(user)
@@ -169,7 +171,7 @@ class Match(Editor):
 
 def _is_data(value: Value | None) -> bool:
     """Beside only weights and constants, "its operand" clearly means the first."""
-    return value is not None and (value.op is None or value.op.kind not in _SETTINGS)
+    return value is not None and (value.op is None or not is_constant(value.op.name))
 
 
 def _source_of(value: Value) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.analysis.samples import Samples
-from explorer.executor.feeds import FeedSource, read_samples
+from explorer.evaluate.samples import Samples
+from explorer.formats.feeds import FeedSource, read_samples
 from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
 from explorer.replay.logs import history_of_pair

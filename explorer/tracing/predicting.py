@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from explorer.analysis.verdict import WRONG
+from explorer.check.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.ir.legacy import is_legacy
+from explorer.predictor import Inquiry, Traced
+from explorer.predictor.runner import open_session
 from explorer.progress import reporter
-from explorer.replay.predictor import Inquiry, Traced
-from explorer.replay.predictor.session import open_session
 from explorer.replay.process import PaddleProcess
 
 if TYPE_CHECKING:

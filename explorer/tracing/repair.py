@@ -8,11 +8,11 @@ from html import escape
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from explorer.analysis.drift import Drift
 from explorer.analysis.precision.accuracy import Accuracy, measure_accuracy
-from explorer.analysis.precision.search import Goal, require_number, search
+from explorer.analysis.precision.goal import Goal, require_number, search
 from explorer.analysis.table import html_table
 from explorer.errors import ExplorerError
+from explorer.evaluate.drift import Drift
 from explorer.executor.bf16 import is_placed
 from explorer.ir.op import OpLabel
 from explorer.progress import Progress, reporter

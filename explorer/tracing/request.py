@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from explorer.analysis.precision.pins import find_pinned
 from explorer.errors import ExplorerError
-from explorer.executor.feeds import Feeds
+from explorer.executor.interpreter import Feeds
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
 from explorer.progress import Progress, reporter

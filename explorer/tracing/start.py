@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from explorer.analysis.precision.pins import Pins, list_pins
-from explorer.analysis.samples import Samples
 from explorer.errors import ExplorerError
-from explorer.executor.feeds import FeedSource, read_samples
+from explorer.evaluate.samples import Samples
+from explorer.formats.feeds import FeedSource, read_samples
 from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from html import escape
 
-from explorer.analysis.checker import Checker
-from explorer.analysis.verdict import UNCHECKED, WRONG, Verdict
+from explorer.check.checker import Checker
+from explorer.check.verdict import UNCHECKED, WRONG, Verdict
 from explorer.draw import step_svg
 from explorer.draw.embed import as_img
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.ir import Graph
 from explorer.progress import Progress, reporter
-from explorer.replay.reproduction import Reduction
+from explorer.reduce.reproduction import Reduction
+from explorer.reduce.steps import reduce_step
 from explorer.rewrite import Cursor
-from explorer.tracing.reducing import reduce_step
 from explorer.tracing.request import Request
 
 

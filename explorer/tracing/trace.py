@@ -9,37 +9,37 @@ from functools import cached_property
 from html import escape
 from pathlib import Path
 
-from explorer.analysis.checker import Checker
-from explorer.analysis.drift import Drift
 from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
 from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
+from explorer.analysis.precision.goal import Goal
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.analysis.precision.prices import Price, Pricer
 from explorer.analysis.precision.regions import PrecisionMap, map_precision
-from explorer.analysis.precision.search import Goal
 from explorer.analysis.precision.workload import Workload
-from explorer.analysis.samples import Samples
 from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
-from explorer.analysis.verdict import VERDICTS, WRONG
 from explorer.analysis.why_not.report import Refusals
 from explorer.analysis.why_not.rows import Attempt
+from explorer.check.checker import Checker
+from explorer.check.verdict import VERDICTS, WRONG
 from explorer.errors import ExplorerError
+from explorer.evaluate.drift import Drift
+from explorer.evaluate.samples import Samples
 from explorer.formats.files import PathLike
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
+from explorer.predictor import Avoidance, PredictorReport
 from explorer.progress import Progress, reporter
+from explorer.reduce.crashes import reduce_crash
+from explorer.reduce.reproduction import Reduction
 from explorer.replay.backend import Failure, Replay
-from explorer.replay.predictor import Avoidance, PredictorReport
-from explorer.replay.reproduction import Reduction
 from explorer.rewrite import Cursor, History
 from explorer.rewrite.switches import Switch
 from explorer.tracing import by_hand
 from explorer.tracing.predicting import inquiry_into
-from explorer.tracing.reducing_crashes import reduce_crash
 from explorer.tracing.repair import Repair, find_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
@@ -290,7 +290,7 @@ class Trace:
         `progress(fraction, text)` replaces the progress bar, and may raise to cancel.
         """
         # The widget is built on traces, so it is imported late.
-        from explorer.widget.export import write_html
+        from explorer.widget.export.page import write_html
 
         with self._checker.defects.suspected():
             return write_html(self, path, progress)

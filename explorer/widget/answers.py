@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.widget import details, export_downloads, overview, picture
+from explorer.widget import details, overview, picture
+from explorer.widget.export import downloads as export_downloads
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs import TABS
 

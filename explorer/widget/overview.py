@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from explorer.analysis.drift import Drift
+from explorer.evaluate.drift import Drift
 from explorer.tracing import Step
 from explorer.widget.session import Json, Session
 

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError, Trace
-from explorer.analysis.samples import Samples
+from explorer.evaluate.samples import Samples
 from explorer.executor.bf16 import round_to_bf16 as bf16
 from tests.support.planted import PLANTS, chain, dense, planted_digits
 from tests.support.small import loop, normal, start

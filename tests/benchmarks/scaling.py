@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 import explorer
-from explorer.analysis.terms import DEFAULT_BUDGET
+from explorer.evaluate.terms import DEFAULT_BUDGET
 from tests.benchmarks.against_paddle import one_run
 from tests.benchmarks.measuring import Row, Skipped, in_fresh_process, seconds
 

@@ -8,7 +8,7 @@ from tests.browser.actions import explore, explore_example, go_to, open_tab, wai
 
 pytestmark = pytest.mark.browser
 
-FAULTS = "__import__('tests.analysis.test_faults', fromlist=['*'])"
+FAULTS = "__import__('tests.check.test_faults', fromlist=['*'])"
 
 
 def at_the_wrong_step(notebook):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import explorer
-from tests.analysis.test_faults import negative_perm
+from tests.check.test_faults import negative_perm
 
 PADDLE = ("--backend", "paddle")
 

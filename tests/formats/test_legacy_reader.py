@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from explorer import ExplorerError, load, run, save
+from explorer.formats.legacy.program_desc import message
 from explorer.formats.params import write_params
-from explorer.formats.program_desc import message
 from explorer.ir.legacy import inputs_in, outputs_in
 from tests.support.legacy_programs import FEEDS, assert_as_recorded, write_case
 

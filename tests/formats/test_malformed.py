@@ -4,7 +4,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError
-from explorer.analysis.defects import Defects
+from explorer.check.defects import Defects
 from explorer.examples import example_names
 from tests.cli.conftest import command  # noqa: F401
 from tests.formats.graphs import counting_loop

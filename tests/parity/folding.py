@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import explorer
-from explorer.executor.feeds import seeded_feeds
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, PARAMETER
+from explorer.executor.seeded import seeded_feeds
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.passes import PASSES
 from explorer.rewrite import Cursor, History, run_pass
 from tests.parity.subjects import CORPUS, EXAMPLES

@@ -12,7 +12,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "bf16.md"
 
 BEFORE = """
 import json, os, explorer
-from explorer.analysis.drift import measure_drift
+from explorer.evaluate.drift import measure_drift
 graph = explorer.example("digits_cnn")
 prefix = str(graph.sample_feeds.with_name("inference"))
 trace = explorer.trace(graph, pins=["conv2d #20", "add #27", "pool2d #19"])

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.analysis.samples import Samples
-from explorer.replay.changes import ADVICE, Matched, same_attrs
+from explorer.evaluate.samples import Samples
+from explorer.ir.attrs import ADVICE
+from explorer.replay.changes import Matched, same_attrs
 from explorer.replay.match_log import LoggedMatch, PassLog, resolve
 from explorer.replay.transition import apply_pass, first_difference
 from explorer.rewrite import Cursor, History, Pass

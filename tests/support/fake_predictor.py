@@ -4,8 +4,8 @@ import numpy as np
 
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Builder
-from explorer.replay.predictor import Inquiry, Traced
-from explorer.replay.predictor.answer import Answer
+from explorer.predictor import Inquiry, Traced
+from explorer.predictor.answer import Answer
 from tests.support.small import normal
 
 PIPELINE = ("idle_pass", "fuse_pass", "placement_pass")

@@ -114,7 +114,7 @@ def _change_length(items, chance):
 
 
 def _legacy(content, chance):
-    from explorer.formats.program_desc import message
+    from explorer.formats.legacy.program_desc import message
 
     program = message("Program").FromString(content)
     block = chance.choice(program.blocks)

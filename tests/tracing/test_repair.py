@@ -6,7 +6,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError
-from explorer.analysis.precision.search import search
+from explorer.analysis.precision.goal import search
 from explorer.tracing import repair as repair_module
 from tests.support.planted import PLANTS, chain, dense, planted_digits
 from tests.support.small import start

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import explorer
-from explorer.analysis.judge import Judge
+from explorer.check.judge import Judge
 from explorer.passes import PASSES, PIPELINES
 from tests.support import small
 

@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from explorer.analysis.drift import Drift, DriftMeter
 from explorer.analysis.precision.baseline import Baseline, run_sample
 from explorer.analysis.table import html_table
 from explorer.errors import ExplorerError
+from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.executor.call import Data
 from explorer.ir import Array, Graph
 

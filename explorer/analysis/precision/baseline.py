@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from explorer.analysis.samples import Samples
+from explorer.evaluate.samples import Samples
 from explorer.executor.call import Data
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT

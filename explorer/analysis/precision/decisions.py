@@ -12,7 +12,12 @@ from typing import NamedTuple
 from explorer.analysis.table import Table
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, OpState
-from explorer.ir.op import INPUT_OPS, OUTPUT_OPS, OpLabel
+from explorer.ir.op import OpLabel
+from explorer.ir.traits import (
+    INPUT_OPS,
+    OUTPUT_OPS,
+    is_constant,
+)
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History, PassRun, Rewrite
 from explorer.rewrite.facts import Decision
@@ -21,7 +26,6 @@ COLUMNS = ("op", "layer", "precision", "reason", "step")
 
 # The rules whose refusals say why an op was left in float32.
 _PLACING_PATTERNS = ("OneDNNPlacementPattern", "OneDNNBf16PlacementPattern")
-_NOT_COMPUTE = {"full", "full_int_array", "quantize", "dequantize"}
 
 # The kind of each reason, for filters and totals.
 _CAUSES = {
@@ -152,8 +156,9 @@ def _decisions(rewrite: Rewrite) -> list[Decision]:
 
 
 def is_compute(op: Op) -> bool:
-    is_plumbing = op.name.startswith(("builtin.", "cf.")) or op.name in INPUT_OPS | OUTPUT_OPS
-    return not (is_plumbing or op.blocks or op.kind in _NOT_COMPUTE)
+    is_structure = op.name.startswith(("builtin.", "cf.")) or op.name in INPUT_OPS | OUTPUT_OPS
+    is_conversion = op.kind in ("quantize", "dequantize")
+    return not (is_structure or is_conversion or op.blocks or is_constant(op.name))
 
 
 def precision_of(op: Op | OpState) -> str:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.analysis.difference import compare, relative_error, sqnr_db
-from explorer.analysis.drift import power
+from explorer.evaluate.difference import compare, relative_error, sqnr_db
+from explorer.evaluate.drift import power
 from explorer.executor.call import Data
 from explorer.ir import Block, Graph, Op
-from explorer.ir.op import YIELD
+from explorer.ir.traits import YIELD
 
 # These pass on their operands' absolute errors. The rest are taken to pass on relative ones.
-_ADDITIVE = {"add", "add_", "subtract", "subtract_", "combine"}
+_ADDITIVE = {"add", "subtract", "combine"}
 # Stands for an infinite error in shares, so that two of them still divide.
 _HUGE = 1e100
 
@@ -77,7 +77,7 @@ def estimate_shares(
             part = _explained(own.get(op.id), accumulated.get(op.id))
             shares[op.id] = reaching[op.id] * part
             # Rounding twice costs no more than once, so an op may also inherit its own error.
-            pass_on(reaching[op.id] * max(1 - part, 0.5), _sources(op), op.kind in _ADDITIVE)
+            pass_on(reaching[op.id] * max(1 - part, 0.5), _sources(op), op.base_kind in _ADDITIVE)
             for nested in op.blocks:
                 visit(nested)
 

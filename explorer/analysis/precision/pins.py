@@ -14,6 +14,9 @@ from explorer.analysis.precision.decisions import is_compute
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
+from explorer.ir.traits import (
+    base_kind,
+)
 
 Pin: TypeAlias = Op | int | str
 Pins: TypeAlias = Pin | Iterable[Pin]
@@ -69,7 +72,7 @@ def _numbered(graph: Graph, id_: int, kind: str) -> Op:
 
 def _family(name: str) -> str:
     """An op type, whatever the passes do to its dialect, and whether or not it works in place."""
-    kind = re.sub(r"^(pd_op|onednn_op)\.", "", name).removesuffix("_")
+    kind = base_kind(name) if name.startswith(("pd_op.", "onednn_op.")) or "." not in name else name
     # The squash pass renames a conv2d after it has been placed.
     return "conv2d" if kind == "fused_conv2d" else kind
 

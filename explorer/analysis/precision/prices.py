@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from explorer.analysis.drift import measure_drift
-from explorer.analysis.frames import Frame
 from explorer.analysis.precision.accuracy import measure_accuracy
 from explorer.analysis.precision.baseline import Baseline, run_sample
 from explorer.analysis.precision.decisions import is_compute, precision_of
 from explorer.analysis.precision.noise import Noise, estimate_shares
-from explorer.analysis.recording import Recording
 from explorer.analysis.table import Table
-from explorer.analysis.terms import Term
+from explorer.evaluate.drift import measure_drift
+from explorer.evaluate.frames import Frame
+from explorer.evaluate.recording import Recording
+from explorer.evaluate.terms import Term
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel, buffer_of, frozen

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from explorer.analysis.difference import sqnr_db
 from explorer.analysis.scales.quantisers import Grid, peaks
 from explorer.analysis.scales.sites import Site
 from explorer.analysis.statistics import Histogram
+from explorer.evaluate.difference import sqnr_db
 from explorer.executor.kernels.quantisation import TIES_TO_EVEN, dequantize_linear, quantize_linear
 from explorer.executor.registry import REAL
 from explorer.ir import Array

@@ -9,15 +9,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from explorer.analysis.frames import Frame
-from explorer.analysis.recording import Recording
 from explorer.analysis.scales.figures import Figures
 from explorer.analysis.scales.quantisers import Grid, peaks, tensor_of
 from explorer.analysis.scales.sites import Site
-from explorer.analysis.scope import Scope
-from explorer.analysis.terms import Term, Terms
 from explorer.errors import ExplorerError
-from explorer.executor.feeds import Feeds
+from explorer.evaluate.frames import Frame
+from explorer.evaluate.recording import Recording
+from explorer.evaluate.scope import Scope
+from explorer.evaluate.terms import Term, Terms
+from explorer.executor.interpreter import Feeds
 from explorer.executor.registry import UNROUNDED, Arithmetic
 from explorer.ir import Array, Graph, Op, Value
 

@@ -9,6 +9,10 @@ import numpy as np
 from explorer.executor.kernels.quantisation import TIES_AWAY, TIES_TO_EVEN
 from explorer.ir import Array, Graph, Op, Scale, Value
 from explorer.ir.legacy import LEGACY, inputs_in, outputs_in
+from explorer.ir.traits import (
+    COMBINE,
+    base_kind,
+)
 
 QUANTISES, DEQUANTISES, BOTH = "quantises", "dequantises", "both"
 
@@ -52,12 +56,8 @@ class Grid:
         return cls(scale.values, scale.axis, scale.bits, _qmax(scale.bits, scale.qmax))
 
 
-def kind_of(name: str) -> str:
-    return name.rpartition(".")[2].rstrip("_")
-
-
 def role_of(name: str) -> str | None:
-    return _ROLES.get(kind_of(name))
+    return _ROLES.get(base_kind(name))
 
 
 def tensor_of(op: Op) -> Value:
@@ -74,13 +74,13 @@ def scales_of(op: Op) -> list[Value]:
     if op.name.startswith(LEGACY):
         return inputs_in(op, "Scale") or inputs_in(op, "InScale") or inputs_in(op, "Scales")
     given = _operands(op, "", 1)
-    if given and given[0].op and given[0].op.name == "builtin.combine":
+    if given and given[0].op and given[0].op.name == COMBINE:
         return [value for value in given[0].op.inputs if value]
     return given
 
 
 def read_grid(op: Op, graph: Graph) -> Grid:
-    kind, attrs, tensor = kind_of(op.name), op.attrs, tensor_of(op)
+    kind, attrs, tensor = op.base_kind, op.attrs, tensor_of(op)
     linear = kind.endswith("_linear")
     bits = attrs.get("bit_length") or (attrs.get("quant_bits") or [8])[0]
     qmax = _qmax(bits, attrs.get("qmax"))

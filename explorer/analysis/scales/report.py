@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from explorer.analysis.samples import Samples
 from explorer.analysis.scales.figures import Figures
 from explorer.analysis.scales.ledger import Entry, entries_of
 from explorer.analysis.scales.measuring import Measurer
 from explorer.analysis.scales.rows import ScaleRow, make_row, severity
 from explorer.analysis.table import Table
 from explorer.errors import ExplorerError
-from explorer.executor.feeds import Feeds
+from explorer.evaluate.samples import Samples
+from explorer.executor.interpreter import Feeds
 from explorer.progress import reporter
 from explorer.rewrite import Cursor
 

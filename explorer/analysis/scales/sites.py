@@ -12,7 +12,6 @@ from explorer.analysis.scales.quantisers import (
     DEQUANTISES,
     QUANTISES,
     Grid,
-    kind_of,
     read_grid,
     result_of,
     role_of,
@@ -112,7 +111,7 @@ def _dequantiser_site(op: Op, graph: Graph, position: int) -> Site:
             # It is handed the scale that the quantiser used.
             back = replace(into, bits=back.bits, qmax=back.qmax)
         return _site([source, op], into, back, position, restores=True)
-    if source and source.kind in _INTEGER_LAYERS and kind_of(op.name).startswith("fake_"):
+    if source and source.kind in _INTEGER_LAYERS and op.base_kind.startswith("fake_"):
         for index, value in enumerate(source.inputs):
             if value and value.parameter_name:
                 grid = _weight_grid(op, source, back, graph)

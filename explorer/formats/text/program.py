@@ -15,7 +15,8 @@ from explorer.formats.text.syntax import OpText, read_op
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value
 from explorer.ir.builder import full_name
 from explorer.ir.infer import complete_attrs
-from explorer.ir.op import PARAMETER, types_of
+from explorer.ir.op import types_of
+from explorer.ir.traits import PARAMETER
 from explorer.ir.types import FLOAT_NAMES
 from explorer.limits import require_few_ops
 

@@ -1,1 +1,0 @@
-"""The search for the smallest program that still has a fault."""

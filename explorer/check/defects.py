@@ -1,0 +1,212 @@
+"""Ops that were malformed before any pass ran. No rule is to blame for what it makes of them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import ExplorerError
+from explorer.evaluate.samples import Samples
+from explorer.executor.call import Data, ExecutionError, find_kernel
+from explorer.executor.interpreter import Feeds
+from explorer.executor.registry import Kernel
+from explorer.executor.seeded import SeededInterpreter
+from explorer.ir import Graph, Op, TensorType, Type, VectorType
+from explorer.ir.attrs import format_attr
+from explorer.ir.legacy import LEGACY
+from explorer.ir.traits import PARAMETER
+from explorer.ir.types import OpaqueType
+from explorer.legacy import TABLE, Untranslatable, translate
+from explorer.legacy.site import Malformed
+from explorer.rewrite import History
+
+# What an attribute may be, by the annotation of the kernel's parameter.
+_ATTR_KINDS: dict[str, tuple[type, ...]] = {
+    "bool": (int,),
+    "int": (int,),
+    "float": (int, float),
+    "str": (str,),
+}
+_ALWAYS_WRITTEN = {"pd_op.scale": ("bias", "bias_after_scale"), "pd_op.full": ("dtype",)}
+_OPERAND_KINDS: dict[str, tuple[type, ...]] = {
+    "Array": (TensorType,),
+    "Array | None": (TensorType, type(None)),
+    "list[Array]": (VectorType, OpaqueType),
+    "Ints": (TensorType, VectorType),
+}
+
+
+class Defects:
+    """Finding them runs the model, so they are looked for only once a step seems wrong."""
+
+    def __init__(self, history: History, samples: Samples) -> None:
+        self.history = history
+        self.samples = samples
+
+    def behind(self, index: int, involved: Iterable[int]) -> str | None:
+        """What is wrong with an op that this step works on or beside, or with its forerunner."""
+        rewrite = self.history.rewrites[index]
+        if rewrite.rule is None:
+            return None
+        near = dict(self.near)
+        for step in self.history.rewrites[: index + 1]:
+            effect = step.edit.effect()
+            ids = (*step.matched, *effect.removed, *effect.changed, *effect.redirected)
+            defect = next((near[id_] for id_ in ids if id_ in near), None)
+            if defect:
+                near |= dict.fromkeys(effect.added, defect)
+        defect = defect or next((near[id_] for id_ in involved if id_ in near), None)
+        return defect or self._missing_attr(rewrite.matched, rewrite.failure or "")
+
+    def _missing_attr(self, ids: tuple[int, ...], failure: str) -> str | None:
+        """A kernel has defaults for some attributes that Paddle always writes."""
+        graph = self.history.first
+        matched = [graph.ops_by_id[id_] for id_ in ids if id_ in graph.ops_by_id]
+        for op in (other for each in matched for other in _around(each)):
+            kernel = find_kernel(op)
+            for name in kernel.attrs - op.attrs.keys() if kernel else ():
+                if f"KeyError: {name!r}" in failure:
+                    return f"{op.label} has no attribute {name}"
+        return None
+
+    @contextmanager
+    def suspected(self) -> Iterator[None]:
+        """Code that takes ops to be well formed may fail in any way on one that is not."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            if not self.near:
+                raise
+            name, defect = self.history.first.name, next(iter(self.near.values()))
+            raise ExplorerError(f"{name} is malformed: {defect}. Export it again.") from error
+
+    @cached_property
+    def near(self) -> dict[int, str]:
+        """By op id, the defect of that op or of a neighbour."""
+        graph = self.history.first
+        with self.samples.lock:
+            inspector = _Inspector(graph, self.samples.feeds[0])
+        inspector.run()
+        found = inspector.found | {op: text for op in graph if (text := _misfit(op))}
+        return {each.id: f"{op.label} {text}" for op, text in found.items() for each in _reach(op)}
+
+
+class _Inspector(SeededInterpreter):
+    """Notes the ops that cannot run, or do not give what they declare."""
+
+    def __init__(self, graph: Graph, feeds: Feeds) -> None:
+        super().__init__(graph, feeds)
+        self.found: dict[Op, str] = {}
+
+    def compute(self, op: Op) -> list[Data]:
+        try:
+            results = list(super().compute(op))
+        except ExecutionError as error:
+            # After a stand-in, the sizes are guesses.
+            if not self.guessed_shapes:
+                cause = str(error).removeprefix(f"Cannot run {op.label} of {self.graph.name}: ")
+                self.found[op] = f"cannot run: {cause.rstrip('.')}"
+            raise
+        for value, data in zip(op.outputs, results, strict=False):
+            if value.use_count and not _is_loosely_typed(op) and not self._fits(data, value.type):
+                self.found[op] = f"declares the result {value.type}, but gives {_type_of(data)}"
+        return results
+
+    def _fits(self, data: Data, type_: Type) -> bool:
+        if isinstance(data, list) and isinstance(type_, VectorType):
+            return len(data) == len(type_.items) and all(map(self._fits, data, type_.items))
+        if not isinstance(data, np.ndarray):
+            return not isinstance(type_, TensorType)
+        if not isinstance(type_, TensorType):
+            return False
+        # Results of ops placed in bf16 are held in float32.
+        is_held_wide = (type_.dtype, data.dtype.name) == ("bfloat16", "float32")
+        is_same_dtype = is_held_wide or type_.dtype == data.dtype.name
+        return is_same_dtype and (self.guessed_shapes or type_.admits(data.shape))
+
+
+def _is_loosely_typed(op: Op) -> bool:
+    """Real exports misdeclare legacy ops, int8 weights, and the blanks that a loop starts from."""
+    is_blank = op.kind == "full" and any(-1 in (value.shape or ()) for value in op.outputs)
+    return is_blank or op.name.startswith(LEGACY) or op.name == PARAMETER
+
+
+def _type_of(data: Data) -> Type:
+    if isinstance(data, list):
+        return VectorType(tuple(map(_type_of, data)))
+    return None if data is None else TensorType.of(data)
+
+
+def _reach(op: Op) -> Iterator[Op]:
+    """A constant is a setting of the op that reads it, so its defect is that op's too."""
+    users = [] if op.inputs else [user for value in op.outputs for user in value.users]
+    for each in (op, *users):
+        yield from _around(each)
+
+
+def _around(op: Op) -> Iterator[Op]:
+    yield op
+    yield from (value.op for value in op.inputs if value is not None and value.op)
+    yield from (user for value in op.outputs for user in value.users)
+
+
+def _misfit(op: Op) -> str | None:
+    """How the op departs from its kernel's signature, which shows without running it."""
+    if op.name.startswith(LEGACY):
+        return _legacy_misfit(op)
+    kernel = find_kernel(op)
+    if kernel is None:
+        return None
+    if not op.outputs:
+        return "has no result"
+    kinds = [parameter.kind for parameter in _parameters(kernel)]
+    most = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    if inspect.Parameter.VAR_POSITIONAL not in kinds and len(op.inputs) > most:
+        return f"has {len(op.inputs)} operands"
+    required = {*kernel.required, *_ALWAYS_WRITTEN.get(op.name, ())}
+    for index, parameter in enumerate(_parameters(kernel)):
+        annotation = str(parameter.annotation)
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+            value = op.inputs[index] if index < len(op.inputs) else None
+            type_ = value.type if value else None
+            if not isinstance(type_, _OPERAND_KINDS.get(annotation, object)):
+                return f"has {type_ or 'nothing'} as operand {index}"
+        elif parameter.name in op.attrs:
+            if not _is_kind(op.attrs[parameter.name], annotation):
+                return f"has {parameter.name}={format_attr(op.attrs[parameter.name]):.40}"
+        elif parameter.name in required and not parameter.name.endswith("_"):
+            return f"has no attribute {parameter.name}"
+    return None
+
+
+def _legacy_misfit(op: Op) -> str | None:
+    if op.kind not in TABLE or op.blocks:
+        return None
+    if not op.outputs:
+        return "has no result"
+    if any(value.use_count and value.type is None for value in op.outputs):
+        return "has a result with no type"
+    try:
+        steps = translate(op).ops
+    except Malformed as problem:
+        return f"cannot run: {problem}"
+    except Untranslatable:
+        return None
+    return next(filter(None, map(_misfit, steps)), None)
+
+
+def _is_kind(value: Any, annotation: str) -> bool:
+    container, _, item = annotation.removesuffix("]").partition("[")
+    if container in ("list", "Sequence") and "|" not in item:
+        return isinstance(value, list) and all(_is_kind(each, item) for each in value)
+    return isinstance(value, _ATTR_KINDS.get(annotation, object))
+
+
+@cache
+def _parameters(kernel: Kernel) -> tuple[inspect.Parameter, ...]:
+    return tuple(inspect.signature(kernel.function).parameters.values())

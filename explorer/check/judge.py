@@ -1,0 +1,136 @@
+"""One step's verdict, over every sample and every sampled execution of its block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from explorer.check.explain import explain
+from explorer.check.region import Region, Sides, Watch, find_region, ops_between
+from explorer.check.trial import Trial
+from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict, worst
+from explorer.evaluate.recording import Recording
+from explorer.ir.legacy import LEGACY
+from explorer.legacy import Untranslatable, pir_name
+from explorer.rewrite import Rewrite
+
+_NOT_INDEPENDENT = (
+    "Not independently checked: a legacy op runs through the same table that translates it. "
+    "Tests against Paddle cover that table."
+)
+
+
+class Judge:
+    """Judges from the edit alone, never from what the pass says of itself."""
+
+    def __init__(self, rewrite: Rewrite, sides: Sides) -> None:
+        self.rewrite = rewrite
+        self.sides = sides
+        self.effect = rewrite.edit.effect()
+        self.region = find_region(rewrite, sides)
+        self._is_flat_graph = len(sides(True).blocks_by_id) == 1 and not any(
+            state.blocks for state in self.effect.removed.values()
+        )
+
+    def verdict(self, recordings: Sequence[Recording]) -> Verdict:
+        if problem := self.rewrite.failure or self._breakage():
+            return Verdict(WRONG, problem)
+        if not self._translates():
+            return self._compare(recordings)
+        if not self._only_renames_control_flow():
+            verdict = self._compare(recordings)
+            if verdict in (WRONG, LOSSY):
+                return verdict
+        return Verdict(UNCHECKED, _NOT_INDEPENDENT)
+
+    def _translates(self) -> bool:
+        """Whether legacy ops go, and only PIR ops take their place."""
+        changed = self.effect.changed.values()
+        old = [*self.effect.removed.values(), *(before for before, _ in changed)]
+        new = [*self.effect.added.values(), *(after for _, after in changed)]
+        was_legacy, is_legacy = (any(s.name.startswith(LEGACY) for s in ops) for ops in (old, new))
+        return was_legacy and bool(new) and not is_legacy
+
+    def _only_renames_control_flow(self) -> bool:
+        """Both sides would run the same blocks in the same way, and a loop is slow to run."""
+        edit = self.rewrite.edit
+        if len(edit.changes) != 1 or edit.weights or edit.scales:
+            return False
+        before, after, *_ = edit.changes[0]
+        if not (before and after and before.blocks and before.inputs == after.inputs):
+            return False
+        try:
+            return pir_name(self.sides(False).ops_by_id[before.id]) == after.name
+        except Untranslatable:
+            return False
+
+    def _compare(self, recordings: Sequence[Recording]) -> Verdict:
+        if not self.region.watches:
+            if self.effect.added or self.effect.changed:
+                return Verdict(UNCHECKED, "Nothing reads what the step makes.")
+            return Verdict(EXACT, "Nothing reads what the step removes.")
+        verdict = self._try(self.region, recordings)
+        if verdict != WRONG:
+            return verdict
+        # A value may change on the way to the same result, as when a scale moves across a relu.
+        wider = ops_between(self.region, self.sides(False)) | ops_between(
+            self.region, self.sides(True)
+        )
+        region = find_region(self.rewrite, self.sides, wider)
+        if region.ops == self.region.ops or not region.watches:
+            return verdict
+        second = self._try(region, recordings, strict=True)
+        if second in (WRONG, UNCHECKED):
+            return verdict
+        note = "A value changes on the way, but the ops that read it give the same results."
+        return second.but(notes=(*second.notes, note))
+
+    def _breakage(self) -> str | None:
+        graph, effect = self.sides(True), self.effect
+        for id_ in (*effect.added, *effect.changed, *effect.redirected):
+            op = graph.ops_by_id[id_]
+            for value in op.inputs:
+                if value is not None and not op.can_read(value):
+                    return f"The graph is broken: {op.label} reads {value.label} before it exists."
+        for after in (True, False):
+            graph = self.sides(after)
+            if any(watch.locate(graph) is None for watch in self.region.watches):
+                return f"The graph is broken: the step {'removes' if after else 'adds'} an output."
+        return None
+
+    def _try(
+        self, region: Region, recordings: Sequence[Recording], strict: bool = False
+    ) -> Verdict:
+        verdicts = []
+        for block, watches in self._views(region):
+            found = []
+            for recording in recordings:
+                for frame in recording.frames.get(block, []):
+                    trial = Trial(region, watches, self.sides, recording, frame)
+                    verdict = trial.verdict(strict)
+                    found.append(explain(verdict, trial.culprit, region, self.sides))
+            never = Verdict(UNCHECKED, "Never executed: these inputs do not enter its block.")
+            verdicts.append(worst(found or [never]))
+        # Unlike a sample, a block that went unchecked holds a part of the step that none checked.
+        unchecked = [verdict for verdict in verdicts if verdict == UNCHECKED]
+        return unchecked[0] if unchecked and WRONG not in verdicts else worst(verdicts)
+
+    def _views(self, region: Region) -> Iterator[tuple[int, list[Watch]]]:
+        """The innermost blocks of the region, each with the watches that can be seen from it."""
+        if self._is_flat_graph:
+            yield 0, list(region.watches)
+            return
+        lineages: set[tuple[int, ...]] = set()
+        homes: dict[Watch, set[int]] = {watch: set() for watch in region.watches}
+        for after in (False, True):
+            graph = self.sides(after)
+            blocks = {op.block for op in region.members(graph)}
+            for watch in homes:
+                if (place := watch.locate(graph)) and place[1] is not None:
+                    homes[watch].add(place[1].block.id)
+                    blocks.add(place[1].block)
+            lineages |= {tuple(each.id for each in block.lineage) for block in blocks}
+        for lineage in sorted(lineages):
+            if not any(lineage[-1] in other[:-1] for other in lineages):
+                watches = [watch for watch, home in homes.items() if home <= set(lineage)]
+                if watches:
+                    yield lineage[-1], watches

@@ -1,0 +1,1 @@
+"""Runs a model on its samples: recorded activations, differences and drift."""

@@ -1,0 +1,73 @@
+"""The inputs on which a history is checked, and the tensors that they give at any step."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property
+
+import numpy as np
+
+from explorer.evaluate.recording import Recording
+from explorer.evaluate.terms import DEFAULT_BUDGET, Term, Terms
+from explorer.executor.interpreter import Feeds
+from explorer.executor.seeded import seeded_feeds
+from explorer.ir import Array, Graph
+from explorer.rewrite import Cursor, History
+
+
+class Samples:
+    """Hold `lock` while using `terms`: a widget checks on one thread and inspects on another."""
+
+    def __init__(
+        self, history: History, feeds: list[Feeds] | None, budget: int = DEFAULT_BUDGET
+    ) -> None:
+        self.history = history
+        self.seeded = feeds is None
+        self.terms = Terms(budget)
+        self.lock = threading.RLock()
+        self._given = feeds
+        self._recorded: tuple[int, list[Recording]] | None = None
+
+    @cached_property
+    def feeds(self) -> list[Feeds]:
+        # Finding sizes that fit runs the model, so it waits until something is checked.
+        return self._given or [seeded_feeds(self.history.first)]
+
+    @cached_property
+    def _feed_terms(self) -> list[dict[str, Term]]:
+        return [{name: Term(array) for name, array in feeds.items()} for feeds in self.feeds]
+
+    @cached_property
+    def _cursor(self) -> Cursor:
+        return Cursor(self.history)
+
+    def record(self, graph: Graph) -> list[Recording]:
+        return [Recording(self.terms, graph, feeds) for feeds in self._feed_terms]
+
+    def record_one(self, graph: Graph, index: int) -> Recording:
+        return Recording(self.terms, graph, self._feed_terms[index])
+
+    def shared_with(self, history: History) -> Samples:
+        """The same inputs and cache for another history, so only what differs is computed again."""
+        twin = Samples(history, self._given)
+        twin.terms, twin.lock = self.terms, self.lock
+        with self.lock:
+            twin.feeds, twin._feed_terms = self.feeds, self._feed_terms
+        return twin
+
+    def tensors(self, position: int, value: int) -> list[Array]:
+        """What a value holds after `position` steps: an array per sample and sampled iteration.
+
+        There are none for a value that is never computed, or is only a seeded stand-in.
+        """
+        with self.lock:
+            graph = self._cursor.seek(position)
+            if value not in graph.values_by_id:
+                return []
+            if self._recorded is None or self._recorded[0] != position:
+                self._recorded = position, self.record(graph)
+            block = graph.values_by_id[value].block.id
+            frames = (f for each in self._recorded[1] for f in each.frames.get(block, []))
+            terms = dict.fromkeys(frame.terms[value] for frame in frames if value in frame.terms)
+            found = [(self.terms.value(term), term.failure) for term in terms]
+            return [data for data, failed in found if isinstance(data, np.ndarray) and not failed]

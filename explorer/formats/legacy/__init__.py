@@ -1,0 +1,1 @@
+"""Legacy `.pdmodel` programs."""

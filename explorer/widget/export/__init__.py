@@ -1,0 +1,1 @@
+"""What leaves the widget as a file: the page that works offline, and pictures."""
