@@ -12,7 +12,7 @@ from typing import Any, TextIO, TypeAlias
 
 from explorer.errors import ExplorerError
 
-# Takes the share that is done, and what is going on.
+# Takes the share that is done, or 0 if that is not known, and what is going on. It may raise.
 Progress: TypeAlias = Callable[[float, str], object]
 
 _QUIET_SECONDS = 2.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from functools import cached_property
 
 from explorer.check.defects import Defects
@@ -15,7 +16,7 @@ from explorer.evaluate.recording import Recording
 from explorer.evaluate.samples import Samples
 from explorer.executor.call import Data
 from explorer.ir import Graph
-from explorer.progress import reporter
+from explorer.progress import Progress, reporter
 from explorer.rewrite import Cursor, History
 
 _HALF_A_REWRITE = "This may be half of a rewrite: the whole pass leaves the outputs as they were."
@@ -30,6 +31,7 @@ class Checker:
         self.verdicts: list[Verdict] = []
         self.drifts: list[Drift] = []
         self.defects = Defects(history, samples)
+        self._lock = threading.Lock()
         self._sound_runs: dict[int, bool] = {}
         self._cursor: Cursor | None = None
         self._recordings: list[Recording] | None = None
@@ -38,18 +40,18 @@ class Checker:
         # How the recordings came about: the position recorded, and each step's region since.
         self._origin: tuple[int, dict[int, Region]] | None = None
 
-    def check(self, upto: int | None = None) -> None:
+    def check(self, upto: int | None = None, progress: Progress | None = None) -> None:
         """Give a verdict to every step, or to the first `upto`."""
         total = len(self.history.rewrites)
         goal = total if upto is None else min(upto, total)
-        with reporter(text="Checking the steps") as report:
+        with reporter(progress, "Checking the steps") as report:
             while (upto is None or len(self.verdicts) < upto) and self.advance():
                 done = len(self.verdicts)
-                report(done / goal, f"Checked {done:,} of {goal:,} steps")
+                report(done / max(goal, 1), f"Checked {done:,} of {goal:,} steps")
 
     def advance(self) -> bool:
         """Check one more step. False when there are none left."""
-        with self.samples.lock, self.defects.suspected():
+        with self._lock, self.defects.suspected():
             try:
                 self._measure_finished_passes()
                 if len(self.verdicts) == len(self.history.rewrites):

@@ -61,16 +61,16 @@ class Defects:
             if defect:
                 near |= dict.fromkeys(effect.added, defect)
         defect = defect or next((near[id_] for id_ in involved if id_ in near), None)
-        return defect or self._missing_attr(rewrite.matched, rewrite.failure or "")
+        return defect or self._missing_attr(rewrite.matched, rewrite.missing_key)
 
-    def _missing_attr(self, ids: tuple[int, ...], failure: str) -> str | None:
+    def _missing_attr(self, ids: tuple[int, ...], key: object) -> str | None:
         """A kernel has defaults for some attributes that Paddle always writes."""
         graph = self.history.first
         matched = [graph.ops_by_id[id_] for id_ in ids if id_ in graph.ops_by_id]
         for op in (other for each in matched for other in _around(each)):
             kernel = find_kernel(op)
             for name in kernel.attrs - op.attrs.keys() if kernel else ():
-                if f"KeyError: {name!r}" in failure:
+                if name == key:
                     return f"{op.label} has no attribute {name}"
         return None
 
@@ -89,8 +89,7 @@ class Defects:
     def near(self) -> dict[int, str]:
         """By op id, the defect of that op or of a neighbour."""
         graph = self.history.first
-        with self.samples.lock:
-            inspector = _Inspector(graph, self.samples.feeds[0])
+        inspector = _Inspector(graph, self.samples.feeds[0])
         inspector.run()
         found = inspector.found | {op: text for op in graph if (text := _misfit(op))}
         return {each.id: f"{op.label} {text}" for op, text in found.items() for each in _reach(op)}

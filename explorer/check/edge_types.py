@@ -70,7 +70,7 @@ def blame_mismatches(history: History) -> dict[int, Mismatch]:
 def _last_touches(rewrites: list[Rewrite]) -> dict[End, int]:
     last: dict[End, int] = {}
     for index, rewrite in enumerate(rewrites):
-        for before, after, _, _ in rewrite.edit.changes:
+        for before, after, *_ in rewrite.edit.changes:
             if after is not None:
                 last.update(dict.fromkeys(_touched(before, after), index))
     return last

@@ -103,7 +103,7 @@ def _reach(start: Iterable[Op], neighbours: Callable[[Op], Iterable[Op]]) -> set
 def _classify(edit: Edit) -> tuple[set[int], list[tuple[int, int]]]:
     """The ops that the edit made, removed or altered, and the operands that it only redirected."""
     altered, redirected = set(), []
-    for before, after, _, is_redirect in edit.changes:
+    for before, after, _, is_redirect, _ in edit.changes:
         if before and after and is_redirect:
             pairs = enumerate(zip(before.inputs, after.inputs, strict=True))
             redirected += [(before.id, index) for index, (old, new) in pairs if old != new]

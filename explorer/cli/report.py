@@ -94,14 +94,11 @@ def _overview(trace: Trace) -> Iterator[str]:
     for run, drift in zip(trace.history.runs, trace.drifts, strict=True):
         counts = Counter(str(step.verdict) for step in trace.steps[run.start : run.stop])
         yield f"  {run.name:{width}} {run.stop - run.start:6}  {_tally(counts)}".rstrip()
-        yield from (f"      {note}" for note in run.notes if not _is_said(note, trace))
+        # The trace's own notes tell of a failure.
+        yield from (f"      {note}" for note in run.notes if run.ending != "failed")
         if drift and drift != shown and (drift.max_abs or drift.note):
             yield f"      Drift of the outputs so far: {drift}"
             shown = drift
-
-
-def _is_said(note: str, trace: Trace) -> bool:
-    return any(note.rstrip(".") in said for said in trace.notes)
 
 
 def _losses(trace: Trace) -> Iterator[str]:

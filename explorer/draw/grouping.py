@@ -13,7 +13,7 @@ from math import ceil
 from typing import Literal, TypeAlias
 
 from explorer.draw.families import family_of
-from explorer.draw.lives import Life
+from explorer.rewrite.lives import Life
 
 # A group that would at some step show more children than this is cut into parts.
 MAX_CHILDREN = 120

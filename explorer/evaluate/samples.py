@@ -16,7 +16,7 @@ from explorer.rewrite import Cursor, History
 
 
 class Samples:
-    """Hold `lock` while using `terms`: a widget checks on one thread and inspects on another."""
+    """Threads may share it: a widget checks on one and inspects on another."""
 
     def __init__(
         self, history: History, feeds: list[Feeds] | None, budget: int = DEFAULT_BUDGET
@@ -24,7 +24,7 @@ class Samples:
         self.history = history
         self.seeded = feeds is None
         self.terms = Terms(budget)
-        self.lock = threading.RLock()
+        self._lock = threading.Lock()
         self._given = feeds
         self._recorded: tuple[int, list[Recording]] | None = None
 
@@ -50,9 +50,7 @@ class Samples:
     def shared_with(self, history: History) -> Samples:
         """The same inputs and cache for another history, so only what differs is computed again."""
         twin = Samples(history, self._given)
-        twin.terms, twin.lock = self.terms, self.lock
-        with self.lock:
-            twin.feeds, twin._feed_terms = self.feeds, self._feed_terms
+        twin.terms, twin.feeds, twin._feed_terms = self.terms, self.feeds, self._feed_terms
         return twin
 
     def tensors(self, position: int, value: int) -> list[Array]:
@@ -60,7 +58,7 @@ class Samples:
 
         There are none for a value that is never computed, or is only a seeded stand-in.
         """
-        with self.lock:
+        with self._lock:
             graph = self._cursor.seek(position)
             if value not in graph.values_by_id:
                 return []

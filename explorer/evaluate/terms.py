@@ -6,6 +6,7 @@ an array that the budget pushed out comes back bit for bit.
 
 from __future__ import annotations
 
+import threading
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from operator import attrgetter
@@ -65,13 +66,17 @@ ABSENT = Term(fixed=True)
 
 
 class Terms:
-    """Makes terms and computes them. The least recently used arrays go first."""
+    """Makes terms and computes them. The least recently used arrays go first.
+
+    Threads may share it.
+    """
 
     def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
         self.budget = budget
         self.held_bytes = 0
         # Whether a loop was endless when it first ran on a sample, before any step touched it.
         self.endless: dict[Hashable, bool] = {}
+        self._lock = threading.RLock()
         self._terms: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
         self._calls: dict[Hashable, tuple[Call, Attrs]] = {}
         self._held: OrderedDict[Term, Data] = OrderedDict()
@@ -80,15 +85,16 @@ class Terms:
         """`prepare(op)`, remembered: every step meets the same few ops again and again."""
         # Attributes are replaced and never changed. Keeping them keeps their id from being reused.
         key = op.name, id(op.attrs), arithmetic.rounding, arithmetic.wide
-        if key not in self._calls:
+        if (known := self._calls.get(key)) is None:
             if len(self._calls) > _REMEMBERED_CALLS:
                 self._calls.clear()
-            self._calls[key] = prepare(op, arithmetic), op.attrs
-        return self._calls[key][0]
+            known = self._calls[key] = prepare(op, arithmetic), op.attrs
+        return known[0]
 
     def constant(self, data: Data) -> Term:
         """The one term for an array that never changes, such as a weight."""
-        return self._terms.setdefault(id(data), Term(data, fixed=True))
+        with self._lock:
+            return self._terms.setdefault(id(data), Term(data, fixed=True))
 
     def derive(self, meaning: Hashable, args: Sequence[Term], recipe: Recipe) -> Term:
         key = (meaning, *args)
@@ -97,12 +103,17 @@ class Terms:
             term = Term(fixed=all(arg.fixed for arg in args))
             term.recipe, term.args = recipe, tuple(args)
             # Last, so that an interrupt leaves no term without its recipe.
-            self._terms[key] = term
+            with self._lock:
+                term = self._terms.setdefault(key, term)
         return term
 
     def value(self, term: Term) -> Data:
         if term.recipe is None:
             return term.given
+        with self._lock:
+            return self._computed(term)
+
+    def _computed(self, term: Term) -> Data:
         if term in self._held:
             self._held.move_to_end(term)
             return self._held[term]

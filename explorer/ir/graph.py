@@ -9,7 +9,7 @@ from pathlib import Path
 
 from explorer.allocation import collector_paused
 from explorer.ir.attrs import Attrs
-from explorer.ir.op import Block, Op, OpLabel, Value
+from explorer.ir.op import Block, Op, Value
 from explorer.ir.printing import format_block
 from explorer.ir.scale import Scale
 from explorer.ir.state import BlockState, OpState, ValueState
@@ -35,8 +35,6 @@ class Graph:
         self.block = Block(0, None)
         self.weights: dict[str, Array] = {}
         self.scales: dict[int, Scale] = {}
-        # The ops that the bf16 placement must leave in float32. They are not saved.
-        self.pinned: tuple[OpLabel, ...] = ()
         self.ops_by_id: dict[int, Op] = {}
         self.values_by_id: dict[int, Value] = {}
         self.blocks_by_id: dict[int, Block] = {0: self.block}
@@ -138,8 +136,7 @@ class Graph:
         """An independent graph with the same ids. The weights are read-only, and are shared."""
         twin = Graph(self.name, self.version)
         twin.sources, twin.sample_feeds = self.sources, self.sample_feeds
-        twin.op_versions, twin.pinned = dict(self.op_versions), self.pinned
-        twin.seedable = self.seedable
+        twin.op_versions, twin.seedable = dict(self.op_versions), self.seedable
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
         states = [OpState.of(op) for op in self.block.walk()]
         for state in states:

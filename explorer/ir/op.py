@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.ir.attrs import Attrs
 from explorer.ir.traits import INPUT_OPS, PARAMETER, base_kind, is_in_place, kind_of
 from explorer.ir.types import TensorType, Type
+
+if TYPE_CHECKING:
+    from explorer.ir.state import OpState
 
 # In-place by name, but at inference they leave their first operand alone.
 _UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
@@ -27,7 +30,7 @@ class OpLabel(str):
     kind: str
 
     @classmethod
-    def of(cls, op: Op) -> OpLabel:
+    def of(cls, op: Op | OpState) -> OpLabel:
         label = cls(op.label)
         label.id, label.name, label.kind = op.id, op.name, op.kind
         return label
@@ -153,7 +156,7 @@ class Op:
     @property
     def layer(self) -> str:
         """The layer of the source model that made this op, if the program says."""
-        return str(self.attrs.get("struct_name", "")).strip("/")
+        return layer_of(self.attrs)
 
     @property
     def label(self) -> str:
@@ -285,6 +288,10 @@ class Block:
             self._last = first
         else:
             second._previous = first
+
+
+def layer_of(attrs: Attrs) -> str:
+    return str(attrs.get("struct_name", "")).strip("/")
 
 
 def frozen(attrs: Attrs) -> Attrs:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from explorer.ir.attrs import Attrs
-from explorer.ir.op import Op
+from explorer.ir.op import Op, layer_of
 from explorer.ir.traits import kind_of
 from explorer.ir.types import Type
 
@@ -50,6 +50,10 @@ class OpState(NamedTuple):
     @property
     def kind(self) -> str:
         return kind_of(self.name)
+
+    @property
+    def layer(self) -> str:
+        return layer_of(self.attrs)
 
     @property
     def label(self) -> str:

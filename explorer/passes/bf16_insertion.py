@@ -28,7 +28,7 @@ def quantize_operand(op: Op, match: Match) -> None:
     """A bf16 op needs each of its data operands converted to bfloat16."""
     require_bf16(op, match)
     waiting = [index for index in data_operands(op) if not is_quantized(op.operand(index))]
-    match.require(waiting, "its operands are converted already")
+    match.require_work(waiting, "its operands are converted already")
     # Paddle passes over loop variables, where its placement has survived them.
     waiting = [index for index in waiting if op.operand(index).op or crashes_paddle(op)]
     match.require(waiting, "Paddle converts no operand that is a loop variable")
@@ -46,7 +46,7 @@ def dequantize_result(op: Op, match: Match) -> None:
     # Paddle leaves out the mean and the variance of a layer_norm.
     results = op.outputs[:1] if op.kind == "layer_norm" else op.outputs
     waiting = [value for value in results if any(user.name != DEQUANTIZE for user in value.users)]
-    match.require(waiting, "its result is converted already")
+    match.require_work(waiting, "its result is converted already")
     match.explain(f"{op.label} gives bf16, so a dequantize converts its result back to float32.")
     dequantize_for_users(waiting[-1], match)
     match.update(op, attrs=_rebuilt_attrs(op, match))
@@ -76,4 +76,9 @@ def _rebuilt_attrs(op: Op, match: Match) -> dict[str, Any]:
     return attrs
 
 
-PASS = Pass("cpu_bfloat16_pass", [quantize_operand, dequantize_result, dequantize_cast], __doc__)
+PASS = Pass(
+    "cpu_bfloat16_pass",
+    [quantize_operand, dequantize_result, dequantize_cast],
+    __doc__,
+    precision="bf16",
+)

@@ -8,17 +8,21 @@ from explorer.passes.bf16_neighbours import crashes_paddle, float32_among
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.onednn_ops import BF16_OPERANDS, data_operands, data_type
 from explorer.rewrite import Match, Pass, rule
-from explorer.rewrite.facts import Decision
+from explorer.rewrite.facts import Cause, Decision
 
+_MARKS: dict[str | None, Cause] = {"bfloat16": Cause.PLACED, "int8": Cause.INT8}
 _SHAPE_OPERANDS = {"reshape": (1,), "reshape_": (1,), "slice": (1, 2)}
 
 
 @rule("onednn_op.*", paddle_name="OneDNNBf16PlacementPattern")
 def place_in_bf16(op: Op, match: Match) -> None:
     """An op on Paddle's bf16 list whose data is float32 is marked to run in bfloat16."""
-    match.require(op.kind in BF16_OPERANDS, f"{op.kind} is not on Paddle's bf16 list")
-    match.require(data_type(op) == "float32", f"it is already {data_type(op)}")
-    match.require(not op.attrs.get("use_quantizer"), "it is marked for int8")
+    unlisted, marked = f"{op.kind} is not on Paddle's bf16 list", data_type(op)
+    match.require(op.kind in BF16_OPERANDS, unlisted, cause=Cause.NOT_LISTED)
+    match.require_work(
+        marked == "float32", f"it is already {marked}", _MARKS.get(marked, Cause.OTHER)
+    )
+    match.require(not op.attrs.get("use_quantizer"), "it is marked for int8", cause=Cause.INT8)
     if op.kind in ("scale", "scale_"):
         match.require(
             not op.attrs["bias_after_scale"], "Paddle skips a scale that adds its bias last"
@@ -26,11 +30,15 @@ def place_in_bf16(op: Op, match: Match) -> None:
     for index in data_operands(op):
         value = op.operand(index)
         dtype = next((d for d in dtypes_of(value.type) if d != "float32"), None)
-        match.require(dtype is None, f"operand {index} is {dtype}, not float32", value.op)
+        match.require(
+            dtype is None, f"operand {index} is {dtype}, not float32", value.op, Cause.DTYPE
+        )
     for index in _SHAPE_OPERANDS.get(op.kind, ()):
         shape = op.operand(index)
         match.require(_is_known(shape), _why_unknown(shape, index), shape.op)
-    match.require(op.label not in match.graph.pinned, "it is pinned to float32 by the user")
+    match.require(
+        op.label not in match.pins, "it is pinned to float32 by the user", cause=Cause.PINNED
+    )
     if crashes_paddle(op):
         note_paddle_fails(match, f"it crashes because {op.label} reads a loop variable")
     match.explain(f"{op.label} is on the bf16 list and its data is float32: it is placed in bf16.")
@@ -80,7 +88,9 @@ def _decide(op: Op, precision: str, reason: str, match: Match) -> None:
     # The attribute has an old and a new name. Paddle spells float32 as "" under the new one.
     marks = {"mkldnn_data_type": precision, "onednn_data_type": precision.replace("float32", "")}
     match.update(op, attrs={key: marks.get(key, value) for key, value in op.attrs.items()})
-    match.record(Decision(op.id, precision, reason))
+    match.record(Decision(op.id, precision, reason, _MARKS.get(precision, Cause.ORPHAN)))
 
 
-PASS = Pass("cpu_bfloat16_placement_pass", [place_in_bf16, revert_orphan], __doc__)
+PASS = Pass(
+    "cpu_bfloat16_placement_pass", [place_in_bf16, revert_orphan], __doc__, precision="bf16"
+)

@@ -16,7 +16,7 @@ from explorer.rewrite import Match, Pass, rule
 def convert_cast(cast: Op, match: Match) -> None:
     """A bf16 cast to float32 becomes a cast to bfloat16, between conversions."""
     require_bf16(cast, match)
-    match.require(not is_quantized(cast.operand(0)), "its operand is converted already")
+    match.require_work(not is_quantized(cast.operand(0)), "its operand is converted already")
     match.require(cast.attrs["dtype"] == "float32", f"it casts to {cast.attrs['dtype']}")
     match.explain(f"{cast.label} now casts to bfloat16, between a quantize and a dequantize.")
     dequantize_for_users(cast.output, match)
@@ -34,7 +34,7 @@ def convert_concat(concat: Op, match: Match) -> None:
     require_bf16(concat, match)
     combine = match.producer(concat.inputs[0], "builtin.combine")
     parts = [combine.operand(index) for index in range(len(combine.inputs))]
-    match.require(not any(map(is_quantized, parts)), "its operands are converted already")
+    match.require_work(not any(map(is_quantized, parts)), "its operands are converted already")
     match.explain(
         f"{concat.label} gets a quantize for each of {len(parts)} parts, and a dequantize."
     )
@@ -78,7 +78,7 @@ def _convert_split(split: Op, through: str, match: Match) -> list[Op]:
     users = split.output.users
     other = next((user for user in users if user.name != through), None)
     match.require(other is None, f"its parts are not all taken by {through}", other)
-    match.require(not is_quantized(split.operand(0)), "its operand is converted already")
+    match.require_work(not is_quantized(split.operand(0)), "its operand is converted already")
     match.explain(f"{split.label} gets a quantize before it, and a dequantize after its parts.")
     inputs = [quantize(split.operand(0), match, "bfloat16"), *split.inputs[1:]]
     match.update(split, inputs=inputs, types=[with_dtype(split.output.type, "bfloat16")])
@@ -92,4 +92,5 @@ PASS = Pass(
     [convert_cast, convert_concat, convert_sliced_split, convert_unpacked_split],
     __doc__,
     settles_types=True,
+    precision="bf16",
 )

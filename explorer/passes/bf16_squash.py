@@ -129,4 +129,5 @@ PASS = Pass(
     ],
     __doc__,
     settles_types=True,
+    precision="bf16",
 )

@@ -17,9 +17,9 @@ def declare_bf16(op: Op, match: Match) -> None:
     if op.name != QUANTIZE:
         require_bf16(op, match)
     types = [with_dtype(value.type, "bfloat16") for value in op.outputs]
-    match.require(types != [value.type for value in op.outputs], "its types say bf16 already")
+    match.require_work(types != [value.type for value in op.outputs], "its types say bf16 already")
     match.explain(f"The result of {op.label} is declared bfloat16 in place of {op.output.dtype}.")
     match.set_types(op, types)
 
 
-PASS = Pass("cpu_bfloat16_type_placement_pass", [declare_bf16], __doc__)
+PASS = Pass("cpu_bfloat16_type_placement_pass", [declare_bf16], __doc__, precision="bf16")

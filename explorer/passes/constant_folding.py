@@ -24,7 +24,7 @@ _WANT_A_FULL = ("pd_op.full_with_tensor", "pd_op.linspace")
 @rule("*.*", paddle_name="ConstantFoldingPattern")
 def fold_constant(op: Op, match: Match) -> None:
     """An op that reads only weights gives the same result in every run: a weight."""
-    match.require(op.name not in _NEVER_FOLDED, "it is an input or a stored value already")
+    match.require_work(op.name not in _NEVER_FOLDED, "it is an input or a stored value already")
     match.require(not has_side_effect(op), "it has a side effect")
     sources = _sources(op, match)
     results = [value for value in op.outputs if value.type is not None]

@@ -58,4 +58,9 @@ def _tell_user(user: Op, value: Value, scale: float, match: Match) -> None:
     match.set_attrs(user, inputs_index=indices, inputs_scale=[scale] * len(indices))
 
 
-PASS = Pass("delete_quant_dequant_linear_op_pass", [delete_pair_with_state, delete_pair], __doc__)
+PASS = Pass(
+    "delete_quant_dequant_linear_op_pass",
+    [delete_pair_with_state, delete_pair],
+    __doc__,
+    precision="int8",
+)

@@ -36,4 +36,6 @@ def delete_weight_dequantiser(dequantize: Op, match: Match) -> Value:
     return weight
 
 
-PASS = Pass("delete_weight_dequant_linear_op_pass", [delete_weight_dequantiser], __doc__)
+PASS = Pass(
+    "delete_weight_dequant_linear_op_pass", [delete_weight_dequantiser], __doc__, precision="int8"
+)

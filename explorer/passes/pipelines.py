@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TypeAlias
 
 from explorer.errors import ExplorerError
@@ -127,3 +128,8 @@ def _named(given: str, legacy: bool) -> list[Pass]:
         f"There is no built-in pass {given.strip()!r}.{hint} `pir-explorer passes` lists them, "
         "and backend='paddle' runs any other of Paddle's."
     )
+
+
+def known_by_name(name: str) -> Pass:
+    """A pass that Paddle ran. It has no rules here, but is described as its built-in twin is."""
+    return replace(PASSES[name], rules=()) if name in PASSES else Pass(name, ())

@@ -44,4 +44,6 @@ def fold_scale_into_weight(dequantize: Op, match: Match) -> Value:
     return weight
 
 
-PASS = Pass("trt_delete_weight_dequant_linear_op_pass", [fold_scale_into_weight], __doc__)
+PASS = Pass(
+    "trt_delete_weight_dequant_linear_op_pass", [fold_scale_into_weight], __doc__, precision="int8"
+)

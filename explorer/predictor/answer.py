@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from explorer.executor.interpreter import Feeds
 from explorer.ir import Array, Graph
+from explorer.passes.pipelines import known_by_name
 
 _PASS_STARTS = re.compile(r"--- Running (?:PIR|IR) pass \[(\w+)\]")
 _MATCHES = re.compile(r"detected \[?[1-9]|[Ff]used [1-9]")
@@ -56,7 +57,7 @@ class Runner(Protocol):
 
 
 def is_bf16_pass(name: str) -> bool:
-    return "bf16" in name or "bfloat16" in name
+    return known_by_name(name).precision == "bf16"
 
 
 def read_passes(log: str) -> tuple[dict[str, bool], str | None]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from explorer.evaluate.drift import Drift
 from explorer.predictor.answer import Runner, Settings
-from explorer.predictor.judging import Attempt, Subject
+from explorer.predictor.judging import JudgedRun, Subject
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +37,7 @@ class Deletions:
     """Tries the deletion of one pass at a time from the predictor that gave `baseline`."""
 
     def __init__(
-        self, subject: Subject, baseline: Attempt, runner: Runner, settings: Settings
+        self, subject: Subject, baseline: JudgedRun, runner: Runner, settings: Settings
     ) -> None:
         self._subject = subject
         self._baseline = baseline
@@ -103,7 +103,7 @@ class Deletions:
         halves = (self._cures_by_halves(subject, half) for half in (names[:middle], names[middle:]))
         return next(filter(None, halves), [])
 
-    def _attempt(self, subject: Subject, name: str, timed: bool = False) -> Attempt:
+    def _attempt(self, subject: Subject, name: str, timed: bool = False) -> JudgedRun:
         return subject.attempt(self._runner, self._settings.without(name), timed)
 
 
@@ -111,13 +111,13 @@ def _line(name: str) -> str:
     return f'config.delete_pass("{name}")'
 
 
-def _absent(name: str, baseline: Attempt) -> str:
+def _absent(name: str, baseline: JudgedRun) -> str:
     if stopped_in := baseline.answer.stopped_in:
         return f"The predictor stops in {stopped_in} without having run {name}."
     return f"{name} is not in this predictor's pipeline, so there is nothing to delete."
 
 
-def _outcome(name: str, attempt: Attempt, baseline: Attempt) -> str:
+def _outcome(name: str, attempt: JudgedRun, baseline: JudgedRun) -> str:
     if attempt.failed and attempt.behaviour == baseline.behaviour:
         return f"With {_line(name)}, the predictor fails just the same."
     if attempt.failed:

@@ -15,7 +15,7 @@ from explorer.ir.legacy import is_legacy
 from explorer.ir.op import OpLabel
 from explorer.predictor.answer import Runner, Settings, is_bf16_pass, registered_name
 from explorer.predictor.avoidance import Avoidance, Deletions
-from explorer.predictor.judging import Attempt, Subject
+from explorer.predictor.judging import JudgedRun, Subject
 from explorer.predictor.locating import Cut, Locator, as_pir
 from explorer.predictor.report import PredictorReport
 from explorer.predictor.runner import with_a_weight
@@ -59,7 +59,7 @@ class Inquiry:
         self._suspects = [*traced.wrong, *filter(None, [traced.failed_pass])]
 
     @cached_property
-    def _baseline(self) -> Attempt:
+    def _baseline(self) -> JudgedRun:
         # Feeds that the model cannot take are refused here, before Paddle is blamed for them.
         _ = self._subject.references
         return self._subject.attempt(self._runner, self._settings, timed=True)
@@ -97,7 +97,7 @@ class Inquiry:
             return replace(report, avoidance=self._deletions.best(self._suspects, None))
         return report
 
-    def _opening(self, attempt: Attempt) -> str:
+    def _opening(self, attempt: JudgedRun) -> str:
         precision = " and bf16" if attempt.answer.used_bf16 else ""
         without = f", without {', '.join(self._settings.deleted)}" * bool(self._settings.deleted)
         who = f"Paddle {self._runner.version}'s predictor, with oneDNN{precision}{without},"
@@ -164,7 +164,7 @@ class Inquiry:
     def _blame(
         self,
         report: PredictorReport,
-        failure: Attempt,
+        failure: JudgedRun,
         locator: Locator,
         cut: Cut,
         subject: Subject | None = None,
@@ -191,7 +191,7 @@ class Inquiry:
         program = with_a_weight(subject.graph) if version.startswith("3.0.") else subject.graph
         return write_reproduction(folder, program, subject.samples[0], script, self._paddle)
 
-    def _classify(self, report: PredictorReport, failure: Attempt, place: str) -> PredictorReport:
+    def _classify(self, report: PredictorReport, failure: JudgedRun, place: str) -> PredictorReport:
         for name in _stopped_in(failure):
             report = replace(report, kind="rewrite", pass_name=name)
             return _adding(report, f"The fault is a rewrite's: {name} fails{place}.")
@@ -211,7 +211,7 @@ def _adding(report: PredictorReport, finding: str) -> PredictorReport:
     return replace(report, findings=(*report.findings, finding))
 
 
-def _stopped_in(attempt: Attempt) -> list[str]:
+def _stopped_in(attempt: JudgedRun) -> list[str]:
     name = attempt.answer.stopped_in
     return [] if name is None or name == _FOLDING else [name]
 

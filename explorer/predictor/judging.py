@@ -19,7 +19,7 @@ _VERBS = {"error": "throws", "crash": "crashes", "hang": "hangs"}
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class JudgedRun:
     """`blind` lists the outputs that could have shown no difference on any sample.
 
     `uncompared` says why the executor gave nothing to compare with.
@@ -72,7 +72,7 @@ class Subject:
         """The error that rounding explains in each output, on the first sample."""
         return [] if isinstance(self.references, str) else self.references[0].allowed(bf16)
 
-    def attempt(self, runner: Runner, settings: Settings, timed: bool = False) -> Attempt:
+    def attempt(self, runner: Runner, settings: Settings, timed: bool = False) -> JudgedRun:
         answer = runner.run(self.graph, self.samples, settings, timed)
         if answer.ending != "done" and not answer.passes:
             raise ExplorerError(
@@ -81,13 +81,13 @@ class Subject:
                 "that runs this model with paddle_python= (--paddle-python)."
             )
         if answer.ending != "done":
-            return Attempt(answer)
+            return JudgedRun(answer)
         if isinstance(self.references, str):
-            return Attempt(answer, uncompared=self.references)
+            return JudgedRun(answer, uncompared=self.references)
         pairs = list(zip(self.references, answer.outputs, strict=True))
         found = [reference.judge(outputs, answer.used_bf16) for reference, outputs in pairs]
         ours = [output for reference in self.references for output in reference.outputs]
         drift = measure_drift(ours, [a for outputs in answer.outputs for a in outputs], False)
         mismatch = next((each.mismatch for each in found if each.mismatch), None)
         blind = tuple(i for i in found[0].blind if all(i in each.blind for each in found))
-        return Attempt(answer, mismatch, drift, blind)
+        return JudgedRun(answer, mismatch, drift, blind)

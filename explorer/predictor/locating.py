@@ -12,9 +12,9 @@ from explorer.ir import Array, Graph, Op
 from explorer.ir.legacy import is_legacy
 from explorer.passes import translate_to_pir
 from explorer.predictor.answer import Runner, Settings
-from explorer.predictor.judging import Attempt, Subject
-from explorer.reduce.bisecting import fewest_failing, working_ops
-from explorer.reduce.cutting import cut_out
+from explorer.predictor.judging import JudgedRun, Subject
+from explorer.reduce.bisecting import fewest_failing
+from explorer.reduce.cutting import computing_ops, cut_out
 from explorer.rewrite import History, run_pass
 
 # How many ops to leave off the end of a model whose outputs could show nothing.
@@ -24,7 +24,7 @@ _PEELED = (1, 2, 4, 8, 16)
 class Cut(NamedTuple):
     ops: Sequence[Op]
     subject: Subject
-    attempt: Attempt
+    attempt: JudgedRun
 
 
 class Locator:
@@ -36,9 +36,9 @@ class Locator:
         self._history = History(as_pir(graph))
         self._samples = Samples(self._history, [feeds])
         self._symptoms: dict[tuple[Op, ...], object] = {}
-        self.ops = working_ops(self._history.first.block)
+        self.ops = computing_ops(self._history.first.block)
 
-    def narrow(self, ops: Sequence[Op], failure: Attempt) -> Cut | None:
+    def narrow(self, ops: Sequence[Op], failure: JudgedRun) -> Cut | None:
         """The smallest cut of `ops` that fails in the same way, if any does."""
         needed = fewest_failing(ops, lambda some: self._symptom(some) == failure.symptom)
         cut = self._try(needed) if needed else None

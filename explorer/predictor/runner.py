@@ -22,7 +22,7 @@ from explorer.ir.traits import PARAMETER
 from explorer.ir.types import BFLOAT16
 from explorer.predictor.answer import Answer, Settings, read_passes
 from explorer.progress import pulse
-from explorer.replay.process import SCRIPTS, Outcome, PaddleProcess, tidy_error, workspace
+from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, tidy_error, workspace
 
 _POLL_SECONDS = 0.002
 
@@ -39,7 +39,7 @@ class _Child:
         self._waiting = False
         self._log_start = 0
         pool = ThreadPoolExecutor(1)
-        self.life: Future[Outcome] = pool.submit(
+        self.life: Future[ScriptResult] = pool.submit(
             process.run, SCRIPTS / "predict.py", None, folder, None, self._progressed
         )
         pool.shutdown(wait=False)
@@ -76,7 +76,7 @@ class _Child:
         return is_new or not self._waiting
 
 
-class Session:
+class PredictorProcess:
     """A `Runner` on the real predictor. Importing Paddle takes far longer than most trials."""
 
     def __init__(self, process: PaddleProcess, folder: Path) -> None:
@@ -109,9 +109,9 @@ class Session:
 
 
 @contextmanager
-def open_session(process: PaddleProcess) -> Iterator[Session]:
+def open_predictor(process: PaddleProcess) -> Iterator[PredictorProcess]:
     with workspace() as folder:
-        session = Session(process, folder)
+        session = PredictorProcess(process, folder)
         try:
             yield session
         finally:

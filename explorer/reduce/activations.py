@@ -1,4 +1,4 @@
-"""What a graph's values held on one occasion: one sample, and one turn of each loop."""
+"""What a graph's values held in one run: one sample, and one turn of each loop."""
 
 from __future__ import annotations
 
@@ -14,11 +14,9 @@ from explorer.ir import Array, Block, Graph
 from explorer.reduce.cutting import ValueSource
 
 
-def occasions(samples: Samples, graph: Graph, block: Block) -> Iterator[ValueSource]:
+def recorded_runs(samples: Samples, graph: Graph, block: Block) -> Iterator[ValueSource]:
     """A source for each sampled run of `block`, or for each sample that never enters it."""
-    with samples.lock:
-        recordings = samples.record(graph)
-    for recording in recordings:
+    for recording in samples.record(graph):
         for frame in reversed(recording.frames.get(block.id) or recording.frames[graph.block.id]):
             yield _source(samples, recording, frame)
 
@@ -31,8 +29,7 @@ def _source(samples: Samples, recording: Recording, frame: Frame) -> ValueSource
         # The last turn, for a value in some other block, so that a loop fed from it ends.
         frames = [frame, *reversed(recording.frames.get(value.block.id, []))]
         term = next(filter(None, (each.find(id_) for each in frames)), None)
-        with samples.lock:
-            data = seeded_data(value) if term is None else samples.terms.value(term)
+        data = seeded_data(value) if term is None else samples.terms.value(term)
         return data if isinstance(data, np.ndarray) else None
 
     return value_of

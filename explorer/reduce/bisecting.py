@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from explorer.ir import Block, Op
-from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, TERMINATORS
-from explorer.reduce.cutting import operands_of, reads_nothing
+from explorer.ir import Op
+from explorer.reduce.cutting import computing_ops, operands_of
+from explorer.rewrite.shrinking import fewest
 
 Fails: TypeAlias = Callable[[Sequence[Op]], bool]
-
-
-def working_ops(block: Block) -> list[Op]:
-    """Those that compute. A cut brings inputs, constants and outputs of its own."""
-    plumbing = INPUT_OPS | OUTPUT_OPS | TERMINATORS
-    return [op for op in block if op.name not in plumbing and not reads_nothing(op)]
 
 
 def fewest_failing(ops: Sequence[Op], fails: Fails) -> list[Op]:
@@ -26,22 +21,13 @@ def fewest_failing(ops: Sequence[Op], fails: Fails) -> list[Op]:
     """
     if not ops or not fails(ops):
         return []
-    prefix = _shortest_prefix(ops, fails)
+    length = bisect_left(range(len(ops)), True, lo=1, key=lambda count: fails(ops[:count]))
+    prefix = list(ops[:length])
     near = next((each for each in _neighbourhoods(prefix) if fails(each)), prefix)
-    needed = _without_the_needless(near, fails)
-    inner = (fewest_failing(working_ops(block), fails) for block in needed[-1].blocks)
+    last = near[-1]
+    needed = [*fewest(near[:-1], lambda others: fails([*others, last])), last]
+    inner = (fewest_failing(computing_ops(block), fails) for block in last.blocks)
     return next(filter(None, inner), needed)
-
-
-def _shortest_prefix(ops: Sequence[Op], fails: Fails) -> list[Op]:
-    sound, failing = 0, len(ops)
-    while failing - sound > 1:
-        middle = (sound + failing) // 2
-        if fails(ops[:middle]):
-            failing = middle
-        else:
-            sound = middle
-    return list(ops[:failing])
 
 
 def _neighbourhoods(ops: list[Op]) -> Iterator[list[Op]]:
@@ -59,19 +45,3 @@ def _neighbourhoods(ops: list[Op]) -> Iterator[list[Op]]:
     for power in range(len(nearest).bit_length() + 1):
         chosen = set(nearest[: 2**power])
         yield [op for op in ops if op in chosen]
-
-
-def _without_the_needless(ops: list[Op], fails: Fails) -> list[Op]:
-    """Drops ever shorter runs of ops, until no single one can go. The last op stays."""
-    run = max(1, len(ops) // 2)
-    while True:
-        start, size = 0, len(ops)
-        while start < len(ops) - 1:
-            fewer = ops[:start] + ops[min(start + run, len(ops) - 1) :]
-            if fails(fewer):
-                ops = fewer
-            else:
-                start += run
-        if run == 1 and len(ops) == size:
-            return ops
-        run = max(1, run // 2)

@@ -53,6 +53,10 @@ def with_support(graph: Graph, op_ids: Iterable[int]) -> list[Op]:
     return sorted(found - nested, key=lambda op: op.position)
 
 
+def computing_ops(ops: Iterable[Op]) -> list[Op]:
+    return [op for op in ops if op.name not in TERMINATORS | INPUT_OPS and not reads_nothing(op)]
+
+
 def operands_of(op: Op) -> list[Value]:
     """What an op reads, itself or in its blocks."""
     captured = captured_values(op) if op.blocks else []
@@ -69,6 +73,14 @@ def comes_along(value: Value) -> bool:
 
 def reads_nothing(op: Op) -> bool:
     return not any(op.inputs) and not op.blocks and op.name not in INPUT_OPS | TERMINATORS
+
+
+def input_state(graph: Graph, name: str, value: ValueState) -> OpState:
+    """An input that defines `value` under its old id, by which its recorded tensor is found."""
+    assert isinstance(value.type, TensorType)
+    attrs = {"name": name, "shape": value.type.shape, "dtype": value.type.dtype}
+    state = graph.new_op("pd_op.data", (), complete_attrs("data", attrs), (), graph.block)
+    return state._replace(outputs=(value,))
 
 
 def _results_to_fetch(op: Op, inside: set[Op]) -> list[Value]:
@@ -98,9 +110,9 @@ class _Cut:
             type_ = TensorType(type_.dtype, np.shape(array))
         name = self._input_name(value)
         self.feeds[name] = np.asarray(array).astype(type_.dtype, order="C")
-        attrs = complete_attrs("data", {"name": name, "shape": type_.shape, "dtype": type_.dtype})
-        state = self.program.new_op("pd_op.data", (), attrs, (), self.program.block)
-        self.program.insert(state._replace(outputs=(ValueState(value.id, type_, value.name),)))
+        self.program.insert(
+            input_state(self.program, name, ValueState(value.id, type_, value.name))
+        )
         self._keep_scale(value)
 
     def take(self, op: Op) -> None:

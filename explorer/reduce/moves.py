@@ -5,22 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import combinations
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from explorer.errors import ExplorerError
-from explorer.ir import Graph, Op, TensorType, Value
-from explorer.ir.infer import complete_attrs
-from explorer.ir.op import frozen
+from explorer.ir import Graph, Op, OpState, TensorType, Value
 from explorer.ir.state import ValueState
 from explorer.ir.traits import INPUT_OPS, TERMINATORS
-from explorer.reduce.cutting import reads_nothing
+from explorer.reduce.cutting import computing_ops, input_state
 from explorer.rewrite.editor import Editor
 
+Item = TypeVar("Item")
 Move: TypeAlias = Callable[[Editor], None]
-
-
-def computing_ops(ops: Iterable[Op]) -> list[Op]:
-    return [op for op in ops if op.name not in TERMINATORS | INPUT_OPS and not reads_nothing(op)]
 
 
 def moved(program: Graph, move: Move) -> Graph:
@@ -32,9 +27,10 @@ def moved(program: Graph, move: Move) -> Graph:
         if editor.is_live(op) and op.is_unused and not _has_effect(op):
             editor.erase(op)
     for column, op in enumerate(graph.fetches):
-        op.attrs = frozen({**op.attrs, "col": column})
+        editor.set_attrs(op, col=column)
     used = {op.output.parameter_name for op in graph if op.outputs}
-    graph.weights = {name: array for name, array in graph.weights.items() if name in used}
+    for name in graph.weights.keys() - used:
+        editor.put_weight(name, None)
     return graph
 
 
@@ -61,26 +57,30 @@ def hollow(op_ids: Iterable[int], editor: Editor) -> None:
     """Take ops out of nested blocks. What the rest reads of their results becomes an input."""
     graph = editor.graph
     for op in sorted((graph.ops_by_id[id_] for id_ in op_ids), key=lambda op: op.position)[::-1]:
-        readers = {value: value.uses for value in op.outputs if value.use_count}
-        if any(not isinstance(value.type, TensorType) for value in readers):
-            continue
-        for reader, index in (use for uses in readers.values() for use in uses):
-            reader.set_inputs((*reader.inputs[:index], None, *reader.inputs[index + 1 :]))
-        editor.erase(op)
-        for value, uses in readers.items():
-            fed = _input_for(value, graph)
-            for reader, index in uses:
-                reader.set_inputs((*reader.inputs[:index], fed, *reader.inputs[index + 1 :]))
+        read = [value for value in op.outputs if value.use_count]
+        if all(isinstance(value.type, TensorType) for value in read):
+            inputs = [_input_for(value, graph) for value in read]
+            _exchange(op, inputs, next(iter(graph.block)), editor)
 
 
-def _input_for(value: Value, graph: Graph) -> Value:
+def _input_for(value: Value, graph: Graph) -> OpState:
     name = f"value_{value.id}"
     if name in graph.inputs:
         raise ExplorerError(f"There is already an input called {name}.")
-    attrs = complete_attrs("data", {"name": name, "shape": value.shape, "dtype": value.dtype})
-    state = graph.new_op("pd_op.data", (), attrs, (), graph.block)
-    state = state._replace(outputs=(ValueState(value.id, value.type),))
-    return graph.insert(state, next(iter(graph.block))).output
+    return input_state(graph, name, ValueState(value.id, value.type))
+
+
+def _exchange(op: Op, states: list[OpState], before: Op | None, editor: Editor) -> None:
+    """Put other ops in place of `op`. They define, under the same ids, what is read of it."""
+    readers = {user: OpState.of(user).inputs for value in op.outputs for user in value.users}
+    for user in readers:
+        editor.update(user, inputs=[None if v in op.outputs else v for v in user.inputs])
+    editor.erase(op)
+    for state in states:
+        editor.add(state, before if before and before.block.id == state.block else None)
+    values = editor.graph.values_by_id
+    for user, ids in readers.items():
+        editor.update(user, inputs=[None if id_ is None else values[id_] for id_ in ids])
 
 
 def _has_effect(op: Op) -> bool:
@@ -99,13 +99,19 @@ def _swap(old: int, new: int, editor: Editor) -> None:
 def _stop_carrying(op_id: int, index: int, editor: Editor) -> None:
     """A loop's operands and its yield start with the condition; its arguments do not."""
     loop = editor.graph.ops_by_id[op_id]
-    body = loop.blocks[0]
-    assert body.last is not None
-    for value in (body.args[index], loop.outputs[index]):
+    for value in (loop.blocks[0].args[index], loop.outputs[index]):
         editor.replace(value, loop.operand(index + 1))
-        del editor.graph.values_by_id[value.id]
-    for op in (loop, body.last):
-        op.set_inputs((*op.inputs[: index + 1], *op.inputs[index + 2 :]))
-    body.args = (*body.args[:index], *body.args[index + 1 :])
-    loop.outputs = (*loop.outputs[:index], *loop.outputs[index + 1 :])
-    loop.attrs = frozen({k: v for k, v in loop.attrs.items() if k != "stop_gradient"})
+    head, *body, end = map(OpState.of, loop.walk())
+    (block,) = head.blocks
+    head = head._replace(
+        inputs=_without(head.inputs, index + 1),
+        outputs=_without(head.outputs, index),
+        blocks=(block._replace(args=_without(block.args, index)),),
+        attrs={name: value for name, value in head.attrs.items() if name != "stop_gradient"},
+    )
+    end = end._replace(inputs=_without(end.inputs, index + 1))
+    _exchange(loop, [head, *body, end], loop.next, editor)
+
+
+def _without(items: tuple[Item, ...], index: int) -> tuple[Item, ...]:
+    return (*items[:index], *items[index + 1 :])

@@ -13,6 +13,8 @@ from explorer.errors import ExplorerError
 from explorer.replay.process import SCRIPTS, PaddleProcess, tidy_error, workspace
 
 _ENDINGS = ("Fault: ", "No fault: ", "Cannot tell: ")
+# Each script prints this as its passes begin, since a crash leaves no other sign.
+_BEGINS = "Optimising"
 _MAX_MESSAGE = 300
 
 
@@ -44,6 +46,7 @@ class Script(NamedTuple):
             fault="(\n" + "".join(f"    {line!a}\n" for line in lines or [""]) + ")",
             passes="[\n" + "".join(f"    {str(name)!a},\n" for name in self.passes) + "]",
             tolerance=f"{self.tolerance:.2g}",
+            begins=_BEGINS,
             bf16=self.bf16,
             allowed=list(self.allowed),
             run=_template(self.kind),
@@ -75,7 +78,7 @@ def run_script(path: Path, paddle: PaddleProcess) -> ScriptRun:
         words = next((w for end in _ENDINGS for w in printed.split(f"\n{end}", 1)[1:]), "")
     else:
         # A death counts only once the passes have begun.
-        shows = (outcome.ending != "error" and "\nOptimising" in printed) or None
+        shows = (outcome.ending != "error" and f"\n{_BEGINS}" in printed) or None
         words = outcome.message
     said = {True: "shows the fault", False: "shows no fault", None: "cannot tell"}[shows]
     words = textwrap.shorten(tidy_error(words), _MAX_MESSAGE, placeholder=" …")

@@ -14,9 +14,11 @@ from explorer.executor.interpreter import Feeds
 from explorer.executor.seeded import seeded_data
 from explorer.ir import Graph, Op
 from explorer.ir.traits import INPUT_OPS
-from explorer.reduce.cutting import ValueSource, cut_out, operands_of, with_support
+from explorer.reduce.cutting import ValueSource, computing_ops, cut_out, operands_of, with_support
 from explorer.reduce.loops import deciders, loop_condition
-from explorer.reduce.moves import Move, computing_ops, hollow, moved, small_moves
+from explorer.reduce.moves import Move, hollow, moved, small_moves
+from explorer.rewrite import History
+from explorer.rewrite.shrinking import all_but_a_run, shrink
 
 # How many neighbours away each attempt reaches, before the whole graph is taken.
 _RADII = (0, 1, 2, 4, 8)
@@ -37,6 +39,8 @@ class Candidate(NamedTuple):
         return len(self.program), len(computing_ops(self.program))
 
 
+# Runs the passes of the trace on a smaller program.
+Retrace: TypeAlias = Callable[[Graph], History]
 # Gives the first of the candidates that has the fault. It may give up on the rest at any time.
 Test: TypeAlias = Callable[[Iterator[Candidate]], Candidate | None]
 
@@ -63,21 +67,11 @@ def windows(graph: Graph, source: ValueSource) -> Iterator[Candidate]:
     yield from _cut(graph, graph.block, source)
 
 
-def shrink(candidate: Candidate, test: Test) -> Candidate:
-    tried: dict[str, None] = {}
+def smallest(candidate: Candidate, test: Test) -> Candidate:
+    def smaller(best: Candidate) -> Iterator[Candidate]:
+        return (each for each in _variations(best) if each.size < best.size)
 
-    def untried(best: Candidate) -> Iterator[Candidate]:
-        for smaller in _smaller(best):
-            if smaller.size < best.size and (key := _outline(smaller.program)) not in tried:
-                tried[key] = None
-                yield smaller
-
-    while found := test(untried(candidate)):
-        candidate = found
-        # A test may take candidates in batches, and has then not tried those after the one found.
-        while next(reversed(tried)) != _outline(found.program):
-            tried.popitem()
-    return candidate
+    return shrink(candidate, smaller, test, lambda each: _outline(each.program))
 
 
 def _outline(program: Graph) -> str:
@@ -109,7 +103,7 @@ def _cut(graph: Graph, ops: Iterable[Op], value_of: ValueSource) -> Iterator[Can
             yield Candidate(program, value_of)
 
 
-def _smaller(candidate: Candidate) -> Iterator[Candidate]:
+def _variations(candidate: Candidate) -> Iterator[Candidate]:
     """The boldest first: a few ops alone, then all but a few, then single changes."""
     program, value_of = candidate
     top = computing_ops(program.block)
@@ -147,7 +141,4 @@ def _subsets(ops: list[Op]) -> Iterator[list[Op]]:
     if count > 3:
         half = (count + 1) // 2
         yield from (ops[start : start + half] for start in (0, count - half, count // 4))
-    size = count // 2
-    while size:
-        yield from (ops[:start] + ops[start + size :] for start in range(0, count, size))
-        size //= 2
+    yield from all_but_a_run(ops, count // 2)

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
-from explorer.passes import PASSES
+from explorer.passes.pipelines import known_by_name
 from explorer.progress import Progress, reporter
 from explorer.replay.match_log import VERBOSITY, PassLog, read_log, resolve
 from explorer.replay.older import in_version
 from explorer.replay.pipeline import spellings, unknown_pass
-from explorer.replay.process import SCRIPTS, Outcome, PaddleProcess, workspace
+from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
 from explorer.replay.states import is_unchanged, read_state, write_job, write_program_for
 from explorer.replay.transition import apply_pass
-from explorer.rewrite import History, Pass, PassRun
+from explorer.rewrite import History
 
 _VERBS = {"error": "failed", "crash": "crashed", "hang": "hung"}
 
@@ -37,24 +38,16 @@ class Failure(NamedTuple):
 class Replay(History):
     """`passes` are all that were asked for, by their registered names, whether or not they ran.
 
-    `reported` holds Paddle's own count of matches for each pass that it finished.
+    `reported` holds Paddle's own count of matches for each pass that it finished. `translator`
+    is the version of Paddle that translated a legacy model into the first graph.
     """
 
     def __init__(self, graph: Graph, names: Sequence[str], translator: str | None) -> None:
         super().__init__(graph)
-        self.passes = tuple(map(_pass, names))
+        self.passes = tuple(map(known_by_name, names))
         self.reported: list[int] = []
         self.failure: Failure | None = None
-        self._translator = translator
-
-    @property
-    def notes(self) -> list[str]:
-        notes = []
-        if self.failure:
-            notes.append(f"{str(self.failure).rstrip('.')}. The steps before that pass are kept.")
-        if self._translator:
-            notes.append(f"The first graph is Paddle {self._translator}'s own translation.")
-        return notes
+        self.translator = translator
 
 
 def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay:
@@ -76,7 +69,7 @@ def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay
 
 def _run_model(
     graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path, report: Progress
-) -> Outcome:
+) -> ScriptResult:
     job = write_job(graph, folder) | {"passes": [spellings(name) for name in names]}
     outcome = _run(process, job, folder, report)
     if outcome.ok and "reads" in outcome.result:
@@ -92,7 +85,9 @@ def _run_model(
     return outcome
 
 
-def _run(process: PaddleProcess, job: dict[str, Any], folder: Path, report: Progress) -> Outcome:
+def _run(
+    process: PaddleProcess, job: dict[str, Any], folder: Path, report: Progress
+) -> ScriptResult:
     """The time limit holds for each pass, not for all together."""
     done = 0
 
@@ -127,40 +122,30 @@ def _first(given: Graph, loaded: Graph) -> Graph:
     return first
 
 
-def _pass(name: str) -> Pass:
-    own = PASSES.get(name)
-    return Pass(name, (), own.doc, own.settles_types) if own else Pass(name, ())
-
-
-def _add_empty_run(history: History, name: str) -> PassRun:
-    history.runs.append(PassRun(_pass(name), len(history.rewrites), len(history.rewrites)))
-    return history.runs[-1]
-
-
 def _add_pass(
     history: History, name: str, log: PassLog, folder: Path, number: int, ids: list[int]
 ) -> list[int]:
     """`ids` are Paddle's for the ops of `history.result`. Gives them as they are afterwards."""
     if is_unchanged(folder, number):
-        run = _add_empty_run(history, name)
+        run = history.begin_run(known_by_name(name))
     else:
         old = {id_: op.id for id_, op in zip(ids, history.result, strict=True)}
         target, ids = read_state(folder, number, history.result)
         new = {id_: op.id for id_, op in zip(ids, target, strict=True)}
         same = {new[id_]: old[id_] for id_ in ids if id_ in old}
-        run = apply_pass(history, _pass(name), target, same, resolve(log, old, new), log.reported)
+        run = apply_pass(
+            history, known_by_name(name), target, same, resolve(log, old, new), log.reported
+        )
     run.converged = log.converged
-    if not log.converged:
-        run.notes.append("The pass did not converge: Paddle stopped after its last scan.")
     if log.reported > run.stop - run.start:
-        run.notes.append(
+        run.remarks.append(
             f"Paddle reports {log.reported} matches. There are fewer steps, as some matches are "
             "merged, change nothing or undo each other."
         )
     return ids
 
 
-def _record_failure(result: Replay, name: str, outcome: Outcome) -> None:
+def _record_failure(result: Replay, name: str, outcome: ScriptResult) -> None:
     missing = result.result.missing_weights
     if missing and "scope" in outcome.message.lower():
         raise ExplorerError(
@@ -168,7 +153,7 @@ def _record_failure(result: Replay, name: str, outcome: Outcome) -> None:
             "with explorer.load(path, params=...), or leave that pass out."
         )
     result.failure = Failure(name, outcome.message, outcome.ending)
-    run = _add_empty_run(result, name)
     # A pass that never ended cannot have settled the types.
-    run.pass_ = Pass(name, (), run.pass_.doc)
-    run.notes.append(str(result.failure))
+    run = result.begin_run(replace(known_by_name(name), settles_types=False))
+    run.ending = "failed"
+    run.remarks.append(str(result.failure))

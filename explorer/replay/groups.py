@@ -34,7 +34,7 @@ class Partition(Generic[Item]):
 
 
 @dataclass(eq=False)
-class Group:
+class ChangeGroup:
     """`unlogged` says that it holds changes which no known match accounts for."""
 
     dying: list[Op] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Group:
         return [*self.dying, *self.born, *self.weights]
 
 
-class Grouping:
+class ChangeGrouping:
     """Starts from the known matches, and joins whatever else changed to the changes it touches.
 
     With `split_types`, an op that only declares other types is a group of its own.
@@ -101,13 +101,13 @@ class Grouping:
                     [name, *(o for o in near if o in changes.dying or o in changes.born)]
                 )
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ChangeGroup]:
         """In the order of each one's last match, and then the rest in program order."""
         changes = self.changes
-        found: dict[Op | str, Group] = {}
+        found: dict[Op | str, ChangeGroup] = {}
 
-        def group_of(item: Op | str) -> Group:
-            return found.setdefault(self.sets.find(item), Group())
+        def group_of(item: Op | str) -> ChangeGroup:
+            return found.setdefault(self.sets.find(item), ChangeGroup())
 
         for _, ops in reversed(self._matches):
             group_of(ops[0])

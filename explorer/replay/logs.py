@@ -8,10 +8,10 @@ from explorer.formats.files import reading
 from explorer.formats.text import Dump, decode, read_dump, split_dumps
 from explorer.ir import Graph
 from explorer.ir.traits import PARAMETER
-from explorer.passes import PASSES
+from explorer.passes.pipelines import known_by_name
 from explorer.replay.align import align
 from explorer.replay.transition import apply_pass
-from explorer.rewrite import History, Pass, PassRun
+from explorer.rewrite import History, Pass
 
 # Lowering to kernels happens here: it is no pass, and prints no banner.
 BETWEEN_PASSES = "between passes"
@@ -61,7 +61,7 @@ class _Log:
                 if not self._advance(dump, name):
                     return
             elif not is_gap and not dump.is_nested:
-                self._add_empty_run(name)
+                self.history.begin_run(Pass(name, ()))
         if (last := self.dumps[-1]).moment == "before":
             self._stop(
                 last.pass_name, "The log ends inside this pass: Paddle may have failed here."
@@ -77,19 +77,12 @@ class _Log:
             self._stop(None, f"From line {line} the log is of another program, which is left out.")
             return False
         _lend_weights(graph, target)
-        own = PASSES.get(name)
-        pass_ = Pass(name, (), own.doc, own.settles_types) if own else Pass(name, ())
-        apply_pass(self.history, pass_, target, same).is_split_guessed = True
+        apply_pass(self.history, known_by_name(name), target, same).is_split_guessed = True
         self._shown = _text(dump)
         return True
 
-    def _add_empty_run(self, name: str) -> PassRun:
-        position = len(self.history.rewrites)
-        self.history.runs.append(PassRun(Pass(name, ()), position, position))
-        return self.history.runs[-1]
-
     def _stop(self, pass_name: str | None, reason: str) -> None:
-        self._add_empty_run(pass_name or "the rest of the log").notes.append(reason)
+        self.history.begin_run(Pass(pass_name or "the rest of the log", ())).remarks.append(reason)
 
 
 def _text(dump: Dump) -> list[str]:

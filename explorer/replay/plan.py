@@ -13,28 +13,28 @@ from itertools import pairwise
 
 from explorer.ir import Op, Use, Value
 from explorer.replay.changes import Changes
-from explorer.replay.groups import Group, Grouping
+from explorer.replay.groups import ChangeGroup, ChangeGrouping
 
 
 @dataclass
 class Move:
     """A group with the operands of its new ops, and the uses that it points elsewhere."""
 
-    group: Group
+    group: ChangeGroup
     operands: dict[Op, list[Value | None]] = field(default_factory=dict)
     redirects: dict[Use, Value] = field(default_factory=dict)
 
 
-def plan(changes: Changes, grouping: Grouping) -> tuple[list[Move], list[Op]]:
+def plan(changes: Changes, grouping: ChangeGrouping) -> tuple[list[Move], list[Op]]:
     """The moves in order, and all ops of both graphs in an order that suits every moment."""
     while True:
         groups = grouping.groups()
-        attempt = _Attempt(changes, groups)
-        moves = [attempt.move(group) for group in groups]
-        order = [] if attempt.tangles else attempt.order()
-        if not attempt.tangles:
+        rehearsal = _Rehearsal(changes, groups)
+        moves = [rehearsal.move(group) for group in groups]
+        order = [] if rehearsal.tangles else rehearsal.order()
+        if not rehearsal.tangles:
             return moves, order
-        joined = [grouping.sets.join(g.members[0] for g in tangle) for tangle in attempt.tangles]
+        joined = [grouping.sets.join(g.members[0] for g in tangle) for tangle in rehearsal.tangles]
         if not any(joined) and not grouping.sets.join(group.members[0] for group in groups):
             raise AssertionError("a pass as one step needs no deduction")
 
@@ -42,7 +42,9 @@ def plan(changes: Changes, grouping: Grouping) -> tuple[list[Move], list[Op]]:
 class _Successors:
     """For a value that dies, the value that stands in its place when the pass is over."""
 
-    def __init__(self, changes: Changes, homes: dict[Op, Group], groups: list[Group]) -> None:
+    def __init__(
+        self, changes: Changes, homes: dict[Op, ChangeGroup], groups: list[ChangeGroup]
+    ) -> None:
         self.changes = changes
         self.homes = homes
         self.guessed: set[Value] = set()
@@ -54,7 +56,7 @@ class _Successors:
         for group in groups:
             self._deduce(group)
 
-    def home(self, value: Value | None) -> Group | None:
+    def home(self, value: Value | None) -> ChangeGroup | None:
         maker = self.changes.maker(value)
         return None if maker is None else self.homes[maker]
 
@@ -63,7 +65,7 @@ class _Successors:
             value = self._next.get(value)
         return value
 
-    def _deduce(self, group: Group) -> None:
+    def _deduce(self, group: ChangeGroup) -> None:
         def read_outside(value: Value) -> list[bool]:
             return [self.homes.get(user) is not group for user in value.users]
 
@@ -88,27 +90,27 @@ class _Successors:
             if not group.born:
                 self.guessed.add(lost[0])
 
-    def _same_results(self, group: Group) -> list[tuple[Value, Value]]:
+    def _same_results(self, group: ChangeGroup) -> list[tuple[Value, Value]]:
         pairs = [(self.changes.heirs[op], op) for op in group.born if op in self.changes.heirs]
         if len(group.dying) == len(group.born) == 1:
             pairs = [(group.dying[0], group.born[0])]
         return [pair for old, new in pairs for pair in zip(old.outputs, new.outputs, strict=False)]
 
 
-class _Attempt:
+class _Rehearsal:
     """Plays the groups through on paper. `tangles` lists those that cannot be kept apart."""
 
-    def __init__(self, changes: Changes, groups: list[Group]) -> None:
+    def __init__(self, changes: Changes, groups: list[ChangeGroup]) -> None:
         self.changes = changes
         self.homes = {op: group for group in groups for op in (*group.dying, *group.born)}
         self.successors = _Successors(changes, self.homes, groups)
-        self.tangles: list[list[Group]] = []
+        self.tangles: list[list[ChangeGroup]] = []
         self._reads = {op: list(op.inputs) for op in changes.old}
         self._uses: dict[Value, dict[Use, None]] = defaultdict(dict)
         self._edges: list[tuple[Value, Op]] = []
-        self._guesses: dict[Group, list[Group]] = defaultdict(list)
+        self._guesses: dict[ChangeGroup, list[ChangeGroup]] = defaultdict(list)
         self._goals: dict[Use, Value] = {}
-        self._inserted: dict[Group | None, list[Use]] = defaultdict(list)
+        self._inserted: dict[ChangeGroup | None, list[Use]] = defaultdict(list)
         for value in changes.old.values_by_id.values():
             self._uses[value] = dict.fromkeys(value.uses)
         for value in self.successors.guessed:
@@ -120,7 +122,7 @@ class _Attempt:
             if changes.maker(was) is None:
                 self._inserted[self.successors.home(now)].append(use)
 
-    def move(self, group: Group) -> Move:
+    def move(self, group: ChangeGroup) -> Move:
         move = Move(group)
         inputs: dict[Value | None, dict[Value, None]] = defaultdict(dict)
         for op in group.dying:
@@ -156,7 +158,7 @@ class _Attempt:
         self._edges.append((value, use.op))
 
     def _for_now(
-        self, goal: Value, group: Group, inputs: dict[Value | None, dict[Value, None]]
+        self, goal: Value, group: ChangeGroup, inputs: dict[Value | None, dict[Value, None]]
     ) -> Value:
         """The value that `group` has in hand, and that later matches turn into `goal`."""
         home, held = self.successors.home(goal), list(inputs.get(goal, ()))

@@ -28,7 +28,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LAST_WORDS = re.compile(r"(?:^FatalError: |^\s*what\(\):\s*|^F\d{4} [^\]]*\] )(.+)", re.MULTILINE)
 
 
-class Outcome(NamedTuple):
+class ScriptResult(NamedTuple):
     """How a script ended. `result` is what its `main` returned, and `log` its standard error.
 
     Unless it is "done", `message` holds Paddle's own words, or says how long it hung.
@@ -73,7 +73,7 @@ class PaddleProcess:
         folder: Path | None = None,
         env: Mapping[str, str] | None = None,
         progressed: Callable[[], bool] = lambda: False,
-    ) -> Outcome:
+    ) -> ScriptResult:
         """Call `main(job)` of `script`, with `folder` as the working directory.
 
         `job` and the result travel as JSON. `progressed` is asked often while the script runs,
@@ -134,18 +134,18 @@ class PaddleProcess:
                 elif time.monotonic() > deadline:
                     return None
 
-    def _outcome(self, code: int | None, said: dict[str, Any], log: str) -> Outcome:
+    def _outcome(self, code: int | None, said: dict[str, Any], log: str) -> ScriptResult:
         if "result" in said:
-            return Outcome("done", said["result"], "", log)
+            return ScriptResult("done", said["result"], "", log)
         if "error" in said:
-            return Outcome("error", None, tidy_error(said["error"]), log)
+            return ScriptResult("error", None, tidy_error(said["error"]), log)
         if code is None:
             message = (
                 f"No answer within {self.timeout:g} seconds, so Paddle was stopped. "
                 f"{TIMEOUT_VARIABLE} sets the limit."
             )
-            return Outcome("hang", None, message, log)
-        return Outcome("crash", None, _crash_message(code, log), log)
+            return ScriptResult("hang", None, message, log)
+        return ScriptResult("crash", None, _crash_message(code, log), log)
 
 
 def tidy_error(text: str) -> str:

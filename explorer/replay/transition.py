@@ -11,12 +11,11 @@ from explorer.ir import Attrs, Block, Graph, Op, Use, Value
 from explorer.ir.legacy import named
 from explorer.ir.op import frozen, types_of
 from explorer.replay.changes import Changes, Matched, same_array, same_attrs
-from explorer.replay.groups import Group, Grouping
+from explorer.replay.groups import ChangeGroup, ChangeGrouping
 from explorer.replay.plan import Move, plan
 from explorer.replay.scales import infer_scales
-from explorer.replay.wording import merge_notes, pattern_name, sentence
+from explorer.replay.wording import merge_notes, pattern_names, sentence
 from explorer.rewrite import History, Pass, PassRun, Rewrite
-from explorer.rewrite.edit import Change, put
 from explorer.rewrite.editor import Editor
 
 _LAYER = "struct_name"
@@ -37,7 +36,7 @@ def apply_pass(
     of matches. Afterwards `zip(target, history.result)` pairs the ops.
     """
     changes = Changes(history.result, target, same, matches)
-    grouping = Grouping(changes, matches, split_types=bool(reported) and not matches)
+    grouping = ChangeGrouping(changes, matches, split_types=bool(reported) and not matches)
     moves, order = plan(changes, grouping)
     builder = _Builder(changes, moves, order, pass_)
     start = len(history.rewrites)
@@ -115,15 +114,13 @@ class _Builder:
             if op not in staying:
                 editor.erase(op)
         for name in group.weights:
-            array = self.changes.new.weights.get(name)
-            editor.edit.weights[name] = self.graph.weights.get(name), array
-            put(self.graph.weights, name, array)
+            editor.put_weight(name, self.changes.new.weights.get(name))
         if not editor.edit:
             return None
         roots = [match.removed[0] for match in group.matches if match.removed]
         return Rewrite(
             self.pass_.name,
-            pattern_name(group, self.pass_),
+            pattern_names(group, self.pass_),
             sentence(editor.edit, self.graph),
             editor.edit,
             matched=tuple(dict.fromkeys([*roots, *(op.id for op in reversed(group.dying))])),
@@ -147,16 +144,13 @@ class _Builder:
             arguments = [types_of(nested.args) for nested in op.blocks]
             state = self.graph.new_op(op.name, inputs, frozen(attrs), types, block, arguments)
             state = named(state, [value.name or names.get(value, "") for value in op.outputs])
-            change = Change(None, state, self._follower(op, block))
-            change.apply(self.graph)
-            editor.edit.changes.append(change)
-            self._adopt(op, self.graph.ops_by_id[state.id])
+            self._adopt(op, editor.add(state, self._follower(op, block)))
 
-    def _follower(self, op: Op, block: Block) -> int | None:
+    def _follower(self, op: Op, block: Block) -> Op | None:
         for index in range(self._places[op] + 1, len(self._order)):
             live = self._ops.get(self._order[index])
             if live and live.block is block and live.id in self.graph.ops_by_id:
-                return live.id
+                return live
         return None
 
 
@@ -167,7 +161,7 @@ def _with_layer(attrs: Attrs, forebears: Sequence[Op]) -> Attrs:
     return attrs if layer is None else {**attrs, _LAYER: layer}
 
 
-def _assign_advice(changes: Changes, moves: list[Move]) -> dict[Group, list[Op]]:
+def _assign_advice(changes: Changes, moves: list[Move]) -> dict[ChangeGroup, list[Op]]:
     """A kept op's int8 hints go with the last step that redirects the operand they speak of."""
     by_use = {use: move.group for move in moves for use in move.redirects}
     by_op = {use.op: group for use, group in by_use.items()}
@@ -177,6 +171,6 @@ def _assign_advice(changes: Changes, moves: list[Move]) -> dict[Group, list[Op]]
             uses = (Use(twin, index) for index in op.attrs.get("inputs_index", ()))
             group = next((by_use[use] for use in uses if use in by_use), by_op.get(twin))
             if group is None:
-                moves.append(Move(group := Group(unlogged=True)))
+                moves.append(Move(group := ChangeGroup(unlogged=True)))
             advised[group].append(op)
     return advised

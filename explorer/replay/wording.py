@@ -11,21 +11,22 @@ from explorer.ir.traits import (
 )
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
-from explorer.replay.groups import Group
+from explorer.replay.groups import ChangeGroup
 from explorer.rewrite import Edit, Effect, Pass
+from explorer.words import listed
 
 UNNAMED = "unnamed pattern"
 _MOST_LISTED = 4
 
 
-def pattern_name(group: Group, pass_: Pass) -> str:
+def pattern_names(group: ChangeGroup, pass_: Pass) -> tuple[str, ...]:
     """Paddle's log names only its declarative patterns. A pass of one pattern needs no log."""
     names = dict.fromkeys(name for match in group.matches for name in match.patterns if name)
     rules = PASSES[pass_.name].rules if pass_.name in PASSES else ()
-    return ", ".join(names) or (rules[0].pattern if len(rules) == 1 else UNNAMED)
+    return tuple(names) or (rules[0].pattern if len(rules) == 1 else UNNAMED,)
 
 
-def merge_notes(group: Group) -> list[str]:
+def merge_notes(group: ChangeGroup) -> list[str]:
     count = sum(len(match.patterns) for match in group.matches)
     if group.unlogged:
         return ["This step is one connected group of changes, and may hold several matches."]
@@ -128,4 +129,4 @@ def _listed(items: Iterable[str]) -> str:
     words = list(items)
     if len(words) > _MOST_LISTED:
         words = [*words[: _MOST_LISTED - 1], f"{len(words) - _MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return listed(words)

@@ -2,7 +2,7 @@
 
 from explorer.rewrite.driver import run_pass
 from explorer.rewrite.edit import Edit, Effect
-from explorer.rewrite.history import Cursor, History, PassRun, Refusal, Rewrite
+from explorer.rewrite.history import Cursor, History, PassRun, Refusal, Rewrite, ThreadCursor
 from explorer.rewrite.match import Match
 from explorer.rewrite.rule import Pass, Rule, rule
 
@@ -17,6 +17,7 @@ __all__ = [
     "Refusal",
     "Rewrite",
     "Rule",
+    "ThreadCursor",
     "rule",
     "run_pass",
 ]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import difflib
 import traceback
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import NoReturn
 
 from explorer.allocation import collector_paused
@@ -15,7 +16,7 @@ from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS
 from explorer.progress import pulse
 from explorer.rewrite.edit import Edit
 from explorer.rewrite.editor import BrokenGraph
-from explorer.rewrite.guard import Guard, lists_locked, require_sound
+from explorer.rewrite.guard import Guard
 from explorer.rewrite.history import History, PassRun, Refusal, Rewrite
 from explorer.rewrite.match import Match, Refused
 from explorer.rewrite.rule import Pass, Rule
@@ -32,42 +33,27 @@ class _Halt(Exception):
     """The pass cannot go on. Its last step says why."""
 
 
-def run_pass(history: History, pass_: Pass, off: Sequence[Switch] = ()) -> PassRun:
-    run = PassRun(pass_, len(history.rewrites), len(history.rewrites))
-    history.runs.append(run)
-    is_builtin = all(rule.is_builtin for rule in pass_.rules)
+def run_pass(
+    history: History, pass_: Pass, off: Sequence[Switch] = (), only_at: int | None = None
+) -> PassRun:
+    """Append the pass's steps to `history`. With `only_at`, just that op is visited, once."""
+    run = history.begin_run(pass_)
+    kind = _Driver if pass_.is_builtin else _GuardedDriver
     try:
-        if is_builtin:
-            with collector_paused():
-                _Driver(history, run, off).rewrite_graph()
-        else:
-            _GuardedDriver(history, run, off).rewrite_graph()
+        with kind(history, history.result, run, off).running() as driver:
+            driver.rewrite_graph(only_at)
     except _Halt:
-        run.notes.append("The pass stopped early, at its last step.")
+        run.ending = "halted"
     finally:
         run.stop = len(history.rewrites)
-    if not run.converged:
-        run.notes.append(
-            f"The pass did not converge: its rules undo each other, and the result is the state "
-            f"after scan {pass_.scans}, where Paddle also stops."
-        )
     return run
 
 
-def attempt(rule: Rule, match: Match) -> None:
-    """Run `rule` at the match's root. If it refuses or raises, the graph is as it was."""
-    if rule.is_builtin:
-        return _apply(rule, match)
-    with closing(Watchdog()) as watchdog, lists_locked(match.graph):
-        try:
-            watchdog.run(lambda: _apply(rule, match), rule.seconds)
-        except (OutOfTime, SystemExit) as error:
-            raise BrokenGraph(_describe(error, rule)) from None
-        try:
-            require_sound(match.graph, match.edit)
-        except BrokenGraph:
-            match.edit.undo(match.graph)
-            raise
+def preview(history: History, graph: Graph, pass_: Pass, off: Sequence[Switch]) -> list[Rewrite]:
+    """The step that each rule would make at each op of `graph`, a private graph of `history`."""
+    kind, own = (_Driver, graph) if pass_.is_builtin else (_GuardedDriver, graph.copy())
+    with kind(history, own, PassRun(pass_, 0, 0), off).running() as driver:
+        return list(driver.preview())
 
 
 def _apply(rule: Rule, match: Match) -> None:
@@ -83,18 +69,42 @@ def _apply(rule: Rule, match: Match) -> None:
 
 
 class _Driver:
-    def __init__(self, history: History, run: PassRun, off: Sequence[Switch]) -> None:
-        self.graph: Graph = history.result
+    def __init__(self, history: History, graph: Graph, run: PassRun, off: Sequence[Switch]) -> None:
+        self.history = history
+        self.graph = graph
         self.rewrites = history.rewrites
         self.run = run
         self.switchboard = Switchboard(history, off) if off else None
-        self.scan = 0
+        self.scan = 1
         self.limit = len(self.rewrites) + _MAX_REWRITES_PER_OP * (len(self.graph) + 10)
         self._rules_by_op: dict[str, list[Rule]] = {}
         self._last_reasons: dict[tuple[int, Rule], str] = {}
 
-    def rewrite_graph(self) -> None:
-        self.rewrite_block(self.graph.block)
+    @contextmanager
+    def running(self) -> Iterator[_Driver]:
+        with collector_paused():
+            yield self
+
+    def rewrite_graph(self, only_at: int | None) -> None:
+        if only_at is None:
+            self.rewrite_block(self.graph.block)
+        else:
+            self._visit(self.graph.ops_by_id[only_at])
+
+    def preview(self) -> Iterator[Rewrite]:
+        for id_, rule in [(op.id, rule) for op in self.graph for rule in self._rules_at(op)]:
+            match = Match(self.graph, self.graph.ops_by_id[id_], self.history.pins)
+            try:
+                self._require_on(rule, match)
+                self._attempt(rule, match)
+            except Refused:
+                continue
+            except (Exception, SystemExit, OutOfTime):
+                self._recover()
+                continue
+            if match.edit:
+                yield self._rewrite_of(rule, match)
+                self._undo(match.edit)
 
     def rewrite_block(self, block: Block) -> None:
         """Scan until nothing changes, then do the same for each nested block."""
@@ -128,11 +138,20 @@ class _Driver:
                 else:
                     stack.pop(op, None)
 
-    def _visit(self, op: Op) -> list[tuple[Op, bool]]:
+    def _recover(self) -> None:
+        """A built-in rule that raises leaves the graph as it was."""
+
+    def _undo(self, edit: Edit) -> None:
+        edit.undo(self.graph)
+
+    def _rules_at(self, op: Op) -> list[Rule]:
         if op.name not in self._rules_by_op:
             self._rules_by_op[op.name] = [r for r in self.run.pass_.rules if r.applies_to(op.name)]
-        for rule in self._rules_by_op[op.name]:
-            match = Match(self.graph, op)
+        return self._rules_by_op[op.name]
+
+    def _visit(self, op: Op) -> list[tuple[Op, bool]]:
+        for rule in self._rules_at(op):
+            match = Match(self.graph, op, self.history.pins)
             try:
                 self._require_on(rule, match)
                 self._attempt(rule, match)
@@ -143,7 +162,8 @@ class _Driver:
                     return [(each, False) for each, revisit in match.agenda if not revisit]
                 continue
             except (Exception, SystemExit, OutOfTime) as error:
-                self._halt(rule, op, _describe(error, rule))
+                key = error.args[0] if isinstance(error, KeyError) and error.args else None
+                self._halt(rule, op, _describe(error, rule), key)
             if match.edit:
                 self._keep_rewrite(rule, match)
                 return match.agenda
@@ -154,20 +174,21 @@ class _Driver:
         if board and (objection := board.objection(self.run.name, rule, match.root.id)):
             match.refuse(objection)
 
-    def _keep_rewrite(self, rule: Rule, match: Match) -> None:
-        self.rewrites.append(
-            Rewrite(
-                self.run.name,
-                rule.pattern,
-                match.summary or rule.doc or f"{rule.name} rewrites {match.root.label}.",
-                match.edit,
-                tuple([op.id for op in match.matched]),
-                tuple(match.notes),
-                tuple(match.facts),
-                rule,
-                self.scan,
-            )
+    def _rewrite_of(self, rule: Rule, match: Match) -> Rewrite:
+        return Rewrite(
+            self.run.name,
+            (rule.pattern,),
+            match.summary or rule.doc or f"{rule.name} rewrites {match.root.label}.",
+            match.edit,
+            tuple([op.id for op in match.matched]),
+            tuple(match.notes),
+            tuple(match.facts),
+            rule,
+            self.scan,
         )
+
+    def _keep_rewrite(self, rule: Rule, match: Match) -> None:
+        self.rewrites.append(self._rewrite_of(rule, match))
         if len(self.rewrites) > self.limit:
             count = len(self.rewrites) - self.run.start
             self._halt(rule, match.root, f"it was still matching after {count:,} steps")
@@ -177,38 +198,40 @@ class _Driver:
         if self._last_reasons.get((op, rule)) != refused.reason:
             self._last_reasons[op, rule] = refused.reason
             culprit = None if refused.culprit is None else refused.culprit.id
-            refusal = Refusal(op, rule, refused.reason, match.progress, culprit, len(self.rewrites))
-            self.run.refusals.append(refusal)
+            said = refused.reason, match.progress, culprit, len(self.rewrites)
+            self.run.refusals.append(Refusal(op, rule, *said, refused.cause, refused.is_done))
 
-    def _halt(self, rule: Rule, op: Op, problem: str) -> NoReturn:
+    def _halt(self, rule: Rule, op: Op, problem: str, key: object = None) -> NoReturn:
         text = f"{rule.name} failed at {op.label}: {problem}" + ("" if problem[-1] == "?" else ".")
         matched = (op.id,) if op.id in self.graph.ops_by_id else ()
-        self.rewrites.append(
-            Rewrite(self.run.name, rule.pattern, text, Edit(), matched, rule=rule, failure=text)
-        )
+        step = Rewrite(self.run.name, (rule.pattern,), text, Edit(), matched, rule=rule)
+        self.rewrites.append(replace(step, failure=text, missing_key=key))
         raise _Halt
 
 
 class _GuardedDriver(_Driver):
     """Runs a user's rules. Whatever they do, the steps that it keeps replay to its result."""
 
-    def __init__(self, history: History, run: PassRun, off: Sequence[Switch]) -> None:
-        super().__init__(history, run, off)
-        self.history = history
+    def __init__(self, history: History, graph: Graph, run: PassRun, off: Sequence[Switch]) -> None:
+        super().__init__(history, graph, run, off)
         self.guard = Guard(self.graph)
         self.watchdog = Watchdog()
         self.limit = len(self.rewrites) + _MAX_USER_REWRITES_PER_OP * (len(self.graph) + 25)
         self.is_overtime = False
         self.last_tried: tuple[Rule, Op] | None = None
 
-    def rewrite_graph(self) -> None:
+    @contextmanager
+    def running(self) -> Iterator[_Driver]:
         try:
-            super().rewrite_graph()
+            yield self
         finally:
             self.watchdog.close()
             self.guard.release()
+
+    def rewrite_graph(self, only_at: int | None) -> None:
+        super().rewrite_graph(only_at)
         if self.last_tried is None:
-            self.run.notes += _never_tried(self.run.pass_, self.graph)
+            self.run.remarks += _never_tried(self.run.pass_, self.graph)
             return
         try:
             self.guard.compare(self.graph)
@@ -236,9 +259,17 @@ class _GuardedDriver(_Driver):
             )
         self.guard.accept(match, match.edit)
 
-    def _halt(self, rule: Rule, op: Op, problem: str) -> NoReturn:
+    def _recover(self) -> None:
+        self.graph = self.guard.sound
+        self.guard = Guard(self.graph)
+
+    def _undo(self, edit: Edit) -> None:
+        edit.undo(self.graph)
+        edit.undo(self.guard.sound)
+
+    def _halt(self, rule: Rule, op: Op, problem: str, key: object = None) -> NoReturn:
         self.history.result = self.graph = self.guard.sound
-        super()._halt(rule, self.graph.ops_by_id.get(op.id, op), problem)
+        super()._halt(rule, self.graph.ops_by_id.get(op.id, op), problem, key)
 
 
 def _never_tried(pass_: Pass, graph: Graph) -> list[str]:

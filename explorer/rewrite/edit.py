@@ -18,13 +18,15 @@ class Change(NamedTuple):
     """One op inserted (no `before`), removed (no `after`) or altered.
 
     `follower` is the op that an inserted or removed op stands before. A `redirect` only points an
-    operand at the value that took the old one's place.
+    operand at the value that took the old one's place. Where Paddle `rebuilds` the op, its
+    uses take another order.
     """
 
     before: OpState | None
     after: OpState | None
     follower: int | None = None
     redirect: bool = False
+    rebuilds: bool = False
 
     def apply(self, graph: Graph) -> None:
         _turn(graph, self.before, self.after, self.follower)
@@ -56,6 +58,14 @@ class Edit:
     def apply(self, graph: Graph) -> None:
         for change in self.changes:
             change.apply(graph)
+        self._set_tables(graph, side=1)
+
+    def redo(self, graph: Graph) -> None:
+        """Apply it, and order the uses as its rule left them. Some rules read that order."""
+        for change in self.changes:
+            change.apply(graph)
+            if change.rebuilds and change.after:
+                graph.ops_by_id[change.after.id].renew_uses()
         self._set_tables(graph, side=1)
 
     def undo(self, graph: Graph) -> None:
@@ -97,7 +107,7 @@ def play(edits: Sequence[Edit], graph: Graph, forward: bool) -> None:
     """Apply many edits, or undo them. An op that is altered again and again is written once."""
     latest: dict[int, OpState] = {}
     for edit in edits if forward else reversed(edits):
-        for before, after, follower, _ in edit.changes if forward else reversed(edit.changes):
+        for before, after, follower, *_ in edit.changes if forward else reversed(edit.changes):
             old, new = (before, after) if forward else (after, before)
             if old and new:
                 latest[new.id] = new

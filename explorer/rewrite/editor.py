@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.errors import ExplorerError
-from explorer.ir import Attrs, Block, Graph, Op, OpState, Scale, Type, Use, Value
+from explorer.ir import Array, Attrs, Block, Graph, Op, OpState, Scale, Type, Use, Value
 from explorer.ir.infer import plain_attr
 from explorer.ir.op import frozen
 from explorer.rewrite.edit import Change, Edit, put
@@ -43,6 +43,10 @@ class Editor:
         """Add an op before `before`, or at the end of `block`."""
         self._require_live(inputs)
         state = self.graph.new_op(name, inputs, frozen(attrs), types, block, block_args)
+        return self.add(state, before)
+
+    def add(self, state: OpState, before: Op | None) -> Op:
+        """Add an op whose ids have been chosen."""
         self.edit.changes.append(Change(None, state, None if before is None else before.id))
         return self.graph.insert(state, before)
 
@@ -60,7 +64,7 @@ class Editor:
         Paddle builds a new op instead, so uses and the agenda follow that.
         """
         old_inputs = op.inputs
-        self._alter(op, name, inputs, attrs, types)
+        self._alter(op, name, inputs, attrs, types, rebuilds=True)
         op.renew_uses()
         for value in op.outputs:
             self.agenda += [(use.op, True) for use in reversed(value.uses)]
@@ -132,9 +136,13 @@ class Editor:
     def set_weight(self, name: str, values: ArrayLike) -> None:
         array = np.array(values)
         array.flags.writeable = False
+        self.put_weight(name, array)
+
+    def put_weight(self, name: str, array: Array | None) -> None:
+        """Take a read-only array as it is, or with None, drop the weight."""
         old = self.edit.weights.get(name, (self.graph.weights.get(name), None))[0]
         self.edit.weights[name] = old, array
-        self.graph.weights[name] = array
+        put(self.graph.weights, name, array)
 
     def set_scale(self, value: Value, scale: Scale | None) -> None:
         old = self.edit.scales.get(value.id, (self.graph.scales.get(value.id), None))[0]
@@ -151,6 +159,7 @@ class Editor:
         inputs: Sequence[Value | None] | None = None,
         attrs: Attrs | None = None,
         types: Sequence[Type] | None = None,
+        rebuilds: bool = False,
     ) -> None:
         before = after = OpState.of(op)
         if name is not None:
@@ -163,11 +172,11 @@ class Editor:
         if types is not None:
             pairs = zip(before.outputs, types, strict=True)
             after = after._replace(outputs=tuple([v._replace(type=type_) for v, type_ in pairs]))
-        self._change(before, after)
+        self._change(before, after, rebuilds)
 
-    def _change(self, before: OpState, after: OpState) -> None:
+    def _change(self, before: OpState, after: OpState, rebuilds: bool = False) -> None:
         if after != before:
-            change = Change(before, after)
+            change = Change(before, after, rebuilds=rebuilds)
             change.apply(self.graph)
             self.edit.changes.append(change)
 

@@ -1,10 +1,26 @@
-"""What passes record with a step, for the tables of scales and placements."""
+"""What rules record with a step or a refusal, so that no table has to read their sentences."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from explorer.ir import Scale
+
+
+class Cause(StrEnum):
+    """The kind of reason behind a refusal or a decision."""
+
+    OTHER = "other"
+    OTHER_NEIGHBOUR = "another op beside it"
+    NO_KERNEL = "no oneDNN kernel"
+    NOT_LISTED = "not on the bf16 list"
+    INT8 = "int8"
+    DTYPE = "input dtype"
+    ORPHAN = "orphan"
+    PINNED = "pinned"
+    PLACED = "placed"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +44,4 @@ class Decision:
     op: int
     precision: str
     reason: str
+    cause: Cause = Cause.OTHER

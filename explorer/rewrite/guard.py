@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from explorer.building.maker import is_attr
@@ -50,7 +49,7 @@ class Guard:
 
     def accept(self, match: Match, edit: Edit) -> None:
         """Take the edit of an attempt, or raise `BrokenGraph` and leave `sound` as it was."""
-        touched = require_sound(self.graph, edit)
+        touched = _require_sound(self.graph, edit)
         done = Edit(weights=edit.weights, scales=edit.scales)
         done.apply(self.sound)
         try:
@@ -84,16 +83,7 @@ class Guard:
             raise BrokenGraph(f"it changed {(twin or state).label} directly. {_REMEDY}")
 
 
-@contextmanager
-def lists_locked(graph: Graph) -> Iterator[None]:
-    _convert_lists(graph, _LOCKED)
-    try:
-        yield
-    finally:
-        _convert_lists(graph, _UNLOCKED)
-
-
-def require_sound(graph: Graph, edit: Edit) -> list[Op]:
+def _require_sound(graph: Graph, edit: Edit) -> list[Op]:
     """Check what an applied edit left in `graph`. Gives the ops that it added or changed."""
     effect = edit.effect()
     for state in effect.removed.values():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,21 +19,28 @@ from explorer.ir.traits import (
     kind_of,
 )
 from explorer.rewrite.editor import Editor
+from explorer.rewrite.facts import Cause
 
 
+@dataclass(eq=False)
 class Refused(Exception):
     """A rule does not apply. `culprit` is the op at fault, if it is not the rule's own."""
 
-    def __init__(self, reason: str, culprit: Op | None = None) -> None:
-        self.reason = reason
-        self.culprit = culprit
+    reason: str
+    culprit: Op | None = None
+    cause: Cause = Cause.OTHER
+    is_done: bool = False
 
 
 class Match(Editor):
-    """One attempt of a rule at `root`. `progress` counts the conditions that have held."""
+    """One attempt of a rule at `root`. `progress` counts the conditions that have held.
 
-    def __init__(self, graph: Graph, root: Op) -> None:
+    `pins` are the ops that the user wants kept in float32.
+    """
+
+    def __init__(self, graph: Graph, root: Op, pins: Collection[str] = ()) -> None:
         super().__init__(graph)
+        self.pins = pins
         self.root = root
         self.matched = [root]
         self.progress = 0
@@ -40,13 +48,23 @@ class Match(Editor):
         self.notes: list[str] = []
         self.facts: list[object] = []
 
-    def refuse(self, reason: str, culprit: Op | None = None) -> NoReturn:
-        raise Refused(reason, culprit)
+    def refuse(
+        self, reason: str, culprit: Op | None = None, cause: Cause = Cause.OTHER
+    ) -> NoReturn:
+        raise Refused(reason, culprit, cause)
 
-    def require(self, condition: object, reason: str, culprit: Op | None = None) -> None:
+    def require(
+        self, condition: object, reason: str, culprit: Op | None = None, cause: Cause = Cause.OTHER
+    ) -> None:
         """Go on only if `condition` holds. `reason` says what is the case when it does not."""
         if not condition:
-            raise Refused(reason, culprit)
+            raise Refused(reason, culprit, cause)
+        self.progress += 1
+
+    def require_work(self, condition: object, reason: str, cause: Cause = Cause.OTHER) -> None:
+        """As `require`, where failing means that the op needs no more work: it is no near miss."""
+        if not condition:
+            raise Refused(reason, None, cause, is_done=True)
         self.progress += 1
 
     def producer(self, value: Value | None, *names: str, shared: bool = False) -> Op:
@@ -58,7 +76,8 @@ class Match(Editor):
         if value is None or op is None or not (op.name in names or op.kind in names):
             wanted = " or ".join(map(kind_of, names))
             source = "nowhere" if value is None else op.label if op else "a block argument"
-            self.refuse(f"{self._as_operand(value)} comes from {source}, not from a {wanted}", op)
+            reason = f"{self._as_operand(value)} comes from {source}, not from a {wanted}"
+            self.refuse(reason, op, self._neighbour_cause(value))
         self.progress += 1
         if not shared and not value.has_one_use:
             other = next((user for user in value.users if user not in self.matched), self.root)
@@ -73,7 +92,11 @@ class Match(Editor):
         (user,) = value.users
         if not (user.name in names or user.kind in names):
             wanted = " or ".join(map(kind_of, names))
-            self.refuse(f"{result} goes to {user.label}, not to a {wanted}", user)
+            self.refuse(
+                f"{result} goes to {user.label}, not to a {wanted}",
+                user,
+                self._neighbour_cause(value),
+            )
         self.progress += 1
         self.matched.append(user)
         return user
@@ -124,6 +147,10 @@ class Match(Editor):
             attrs.setdefault("struct_name", self.root.attrs["struct_name"])
         self._require_live(inputs)
         return self.insert(name, inputs, attrs, types, self.root.block, self._place_for(inputs))
+
+    def _neighbour_cause(self, value: Value | None) -> Cause:
+        is_at_root = value is not None and (value.op is self.root or value in self.root.inputs)
+        return Cause.OTHER_NEIGHBOUR if is_at_root else Cause.OTHER
 
     def _as_operand(self, value: Value | None) -> str:
         """How a refusal names `value`: by the matched op that reads it, and its place there."""

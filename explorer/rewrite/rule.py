@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from explorer.errors import ExplorerError
 from explorer.ir import Op, Value
@@ -94,6 +94,7 @@ class Pass:
 
     The bf16 passes leave declared types stale for a while. After the last pass that
     `settles_types`, the dtype on every edge must be the one that its reader takes.
+    `precision` is "int8" or "bf16" for a pass that is part of moving to or from that precision.
     """
 
     name: str
@@ -101,6 +102,7 @@ class Pass:
     doc: str = ""
     settles_types: bool = False
     scans: int = 10
+    precision: Literal["int8", "bf16"] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.rules, list | tuple):
@@ -110,6 +112,10 @@ class Pass:
                 raise not_a_rule(each)
         if not isinstance(self.scans, int) or self.scans < 1:
             raise ExplorerError(f"A pass cannot make {self.scans!r} scans. Give 1 or more.")
+
+    @property
+    def is_builtin(self) -> bool:
+        return all(rule.is_builtin for rule in self.rules)
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}: {len(self.rules)} rules>"

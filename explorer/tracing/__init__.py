@@ -1,7 +1,6 @@
 """Traces and their steps: what a user holds after running passes on a model."""
 
-from explorer.tracing.comparing import diff
-from explorer.tracing.start import trace
+from explorer.tracing.start import diff, trace
 from explorer.tracing.step import Step
 from explorer.tracing.trace import Trace
 

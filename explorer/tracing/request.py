@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from explorer.analysis.precision.pins import find_pinned
+from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.errors import ExplorerError
-from explorer.executor.interpreter import Feeds
+from explorer.formats.files import PathLike
 from explorer.ir import Graph
+from explorer.ir.legacy import is_legacy
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
-from explorer.progress import Progress, reporter
+from explorer.passes.translate_to_pir import PASS as TRANSLATION
+from explorer.progress import reporter
+from explorer.reduce.reproduction import require_free
 from explorer.replay.backend import replay
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import History, Pass, run_pass
@@ -20,7 +23,6 @@ from explorer.rewrite.switches import Switch
 class Request:
     graph: Graph
     passes: tuple[Pass, ...]
-    samples: list[Feeds] | None = None
     pins: tuple[int | str, ...] = ()
     off: tuple[Switch, ...] = ()
     paddle: PaddleProcess | None = None
@@ -40,6 +42,13 @@ class Request:
         """Whether running the passes again gives the same steps, as switching off needs."""
         return self.can_run
 
+    def require_model(self, remedy: str) -> None:
+        if not self.can_run:
+            raise ExplorerError(f"This trace was read from text, so {remedy}.")
+
+    def pinning(self, *pins: Pins) -> Request:
+        return replace(self, pins=(*self.pins, *list_pins(pins)))
+
     def run(self) -> History:
         names = [pass_.name for pass_ in self.passes]
         if self.paddle is not None:
@@ -48,23 +57,36 @@ class Request:
                     "Paddle's own placement takes no pins. Trace with backend='builtin' to pin ops."
                 )
             return replay(self.graph, names, self.paddle)
-        placement = names.index(BF16_PLACEMENT.name) if BF16_PLACEMENT.name in names else None
-        if self.pins and placement is None:
+        if self.pins and BF16_PLACEMENT.name not in names:
             raise ExplorerError(
                 f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. "
                 "Add the pipeline 'bf16'."
             )
-        with reporter(text="Running the passes") as report:
-            return self._run_rules(placement, report)
+        return self.resume(History(self.graph), 0)
 
-    def _run_rules(self, placement: int | None, report: Progress) -> History:
-        history = History(self.graph)
-        history.first.pinned = history.result.pinned = ()
-        for index, pass_ in enumerate(self.passes):
-            report(index / len(self.passes), f"Running {pass_.name}")
-            if index == placement:
-                # Only now is every op there that earlier passes make.
-                pinned = find_pinned(history.result, self.pins)
-                history.first.pinned = history.result.pinned = pinned
-            run_pass(history, pass_, self.off)
+    def resume(self, history: History, first: int) -> History:
+        """Append the steps of the built-in passes, from the one numbered `first`."""
+        placements = (pass_ for pass_ in self.passes if pass_.name == BF16_PLACEMENT.name)
+        placement = next(placements, None)
+        with reporter(text="Running the passes") as report:
+            for index, pass_ in enumerate(self.passes[first:], first):
+                report(index / len(self.passes), f"Running {pass_.name}")
+                if pass_ is placement:
+                    # Only now is every op there that earlier passes make.
+                    history.pins, placement = find_pinned(history.result, self.pins), None
+                run_pass(history, pass_, self.off)
         return history
+
+    def require_reducible(self, folder: PathLike) -> None:
+        self.require_model(
+            "no pass can run on a smaller program. Trace the model itself with backend='paddle', "
+            "and reduce that"
+        )
+        require_free(folder, self.graph)
+
+    def retrace(self, program: Graph) -> History:
+        """Run the passes on a part of the model as Paddle would: no pins, only whole passes off."""
+        passes = self.passes
+        if TRANSLATION in passes and not is_legacy(program):
+            passes = passes[passes.index(TRANSLATION) + 1 :]
+        return replace(self, graph=program, passes=passes, pins=(), off=()).run()

@@ -1,4 +1,4 @@
-"""Runs passes on a model."""
+"""Makes a trace: of passes run on a model, or of the difference between two programs."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from dataclasses import replace
 from explorer.analysis.precision.pins import Pins, list_pins
 from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
+from explorer.executor.interpreter import Feeds
 from explorer.formats.feeds import FeedSource, read_samples
 from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice, choose_passes
 from explorer.replay.backend import Replay
-from explorer.replay.logs import history_of_log
+from explorer.replay.logs import history_of_log, history_of_pair
 from explorer.replay.pipeline import choose
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import Pass
@@ -47,12 +48,11 @@ def trace(
     if backend == "builtin" and paddle_python is not None:
         raise ExplorerError("Only backend='paddle' (--backend paddle) uses paddle_python. Add it.")
     graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
-    source = graph.sample_feeds if feeds is None else feeds
-    samples = None if source is None else read_samples(graph, source)
+    samples = _samples(graph, feeds)
     if graph.log is not None and passes is None and backend == "builtin" and not pins:
         logged = history_of_log(graph, graph.log)
         return Trace(logged, Samples(logged, samples))
-    request = Request(graph.copy(), (), samples, () if pins is None else list_pins(pins))
+    request = Request(graph.copy(), (), () if pins is None else list_pins(pins))
     if backend == "builtin":
         request = replace(request, passes=tuple(choose_passes(passes, is_legacy(graph))))
     else:
@@ -64,3 +64,20 @@ def trace(
     if isinstance(history, Replay):
         request = replace(request, passes=history.passes)
     return Trace(history, Samples(history, samples), request)
+
+
+def diff(
+    a: Graph | PathLike,
+    b: Graph | PathLike,
+    feeds: FeedSource | Sequence[FeedSource] | None = None,
+) -> Trace:
+    """The steps that turn program `a` into `b`: one for each connected group of changes."""
+    first, second = (each if isinstance(each, Graph) else load(each) for each in (a, b))
+    samples = _samples(first, feeds)
+    history = history_of_pair(first, second)
+    return Trace(history, Samples(history, samples))
+
+
+def _samples(graph: Graph, feeds: FeedSource | Sequence[FeedSource] | None) -> list[Feeds] | None:
+    source = graph.sample_feeds if feeds is None else feeds
+    return None if source is None else read_samples(graph, source)

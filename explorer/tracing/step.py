@@ -79,8 +79,12 @@ class Step:
                 f"Step {self.index} is {self.verdict}, and only a wrong step can be reduced. "
                 "trace.first_wrong() finds one."
             )
+        request = self._request
+        request.require_reducible(folder)
         with reporter(progress, "Reducing") as report:
-            return reduce_step(self._request, self._checker, self.index, folder, report)
+            return reduce_step(
+                self._checker, self.index, folder, request.retrace, request.paddle, report
+            )
 
     def __repr__(self) -> str:
         return f"<Step {self.index} of {self.pass_name}: {self.summary}>"

@@ -21,11 +21,10 @@ def switched(request: Request, history: History, what: Iterable[object]) -> Requ
     items = list(_flatten(what))
     if not items:
         raise ExplorerError("Say what to switch off: a pass's name, a pattern's, or a step.")
-    if not request.can_run:
-        raise ExplorerError(
-            "This trace was read from text, so no pass can run again. Trace the model itself "
-            "with backend='paddle', and switch the pass off there."
-        )
+    request.require_model(
+        "no pass can run again. Trace the model itself with backend='paddle', and switch the pass "
+        "off there"
+    )
     fresh = [switch for item in items for switch in _switches(item, request, history)]
     off = tuple({(s.kind, s.key): s for s in (*request.off, *fresh)}.values())
     names = {switch.key for switch in off if switch.kind == "pass"}
@@ -36,7 +35,7 @@ def switched(request: Request, history: History, what: Iterable[object]) -> Requ
 
 def describe(switches: Iterable[Switch]) -> str:
     kinds = {"pass": "the pass", "pattern": "the pattern", "match": "the match of"}
-    return f"Switched off: {', '.join(f'{kinds[each.kind]} {each}' for each in switches)}."
+    return ", ".join(f"{kinds[each.kind]} {each}" for each in switches)
 
 
 def _flatten(what: Iterable[object]) -> Iterator[Switchable]:
@@ -65,7 +64,7 @@ def _switches(item: Switchable, request: Request, history: History) -> list[Swit
     if patterns := {rule.pattern for rule in rules if name in (rule.name, rule.pattern)}:
         return [Switch.of("pattern", pattern) for pattern in sorted(patterns)]
     for rewrite in history.rewrites:
-        if name in (rewrite.pattern, *rewrite.pattern.split(", ")):
+        if name in (rewrite.pattern, *rewrite.patterns):
             raise _whole_passes_only(rewrite.pass_name)
     names = [*known, *(each for rule in rules for each in (rule.name, rule.pattern))]
     nearest = difflib.get_close_matches(name, names, n=1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
 from explorer.analysis.precision.goal import Goal
+from explorer.analysis.precision.pin_search import PinSearch
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.analysis.precision.prices import Price, Pricer
 from explorer.analysis.precision.regions import PrecisionMap, map_precision
@@ -22,7 +22,7 @@ from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table, html_table
 from explorer.analysis.why_not.report import Refusals
-from explorer.analysis.why_not.rows import Attempt
+from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.check.checker import Checker
 from explorer.check.verdict import VERDICTS, WRONG
 from explorer.errors import ExplorerError
@@ -36,14 +36,15 @@ from explorer.progress import Progress, reporter
 from explorer.reduce.crashes import reduce_crash
 from explorer.reduce.reproduction import Reduction
 from explorer.replay.backend import Failure, Replay
-from explorer.rewrite import Cursor, History
+from explorer.rewrite import History, ThreadCursor
 from explorer.rewrite.switches import Switch
 from explorer.tracing import by_hand
+from explorer.tracing.caveats import caveats
 from explorer.tracing.predicting import inquiry_into
-from explorer.tracing.repair import Repair, find_repair
+from explorer.tracing.repair import Repair, report_repair
 from explorer.tracing.request import Request
 from explorer.tracing.step import Step
-from explorer.tracing.switching import Switchable, describe, switched
+from explorer.tracing.switching import Switchable, switched
 
 _STEP_COLUMNS = ("index", "pass_name", "pattern", "summary")
 
@@ -58,12 +59,11 @@ class Trace:
         self.history = history
         self.samples = samples
         passes = tuple(run.pass_ for run in history.runs)
-        self.request = request or Request(history.first, passes, pins=history.first.pinned)
+        self.request = request or Request(history.first, passes)
         self.baseline = Baseline(samples)
         self.name = history.first.name
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
-        self._cursor_lock = threading.Lock()
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
 
@@ -88,28 +88,18 @@ class Trace:
     @property
     def notes(self) -> list[str]:
         """What limits the checks of the whole trace."""
-        notes = self.history.notes if isinstance(self.history, Replay) else []
-        if skipped := ", ".join(self.skipped_passes):
-            notes.append(f"These passes of the predictor were not replayed: {skipped}.")
-        if self.samples.seeded and self.history.first.inputs:
-            notes.append("No feeds were given, so the inputs are seeded and random.")
-        if not self.history.first.fetches:
-            notes.append("The program has no outputs, so all of it counts as unused.")
-        missing = set(self.history.first.missing_weights)
-        if missing & self.history.first.seedable:
-            notes.append("The text holds no weights, so the checks use seeded ones.")
-        if missing := missing - self.history.first.seedable:
-            notes.append(
-                f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
-                "the others are checked on seeded values."
-            )
-        if self.switched_off:
-            notes.append(describe(self.switched_off))
-        return notes
+        failure = str(self.failure).rstrip(".")
+        kept = [f"{failure}. The steps before that pass are kept."] if self.failure else []
+        return kept + self.caveats
 
-    def check(self, upto: int | None = None) -> Trace:
+    @property
+    def caveats(self) -> list[str]:
+        """The notes, apart from that on a `failure`."""
+        return list(caveats(self.request, self.samples))
+
+    def check(self, upto: int | None = None, *, progress: Progress | None = None) -> Trace:
         """Check every step now, or the first `upto`. An interrupt keeps the verdicts so far."""
-        self._checker.check(upto)
+        self._checker.check(upto, progress)
         return self
 
     @property
@@ -133,18 +123,20 @@ class Trace:
 
     def reduce(self, folder: PathLike, progress: Progress | None = None) -> Reduction:
         """Reduce Paddle's `failure` if there is one, or else the first wrong step."""
-        if self.failure:
+        if (failure := self.failure) and (paddle := self.request.paddle):
+            self.request.require_reducible(folder)
             with reporter(progress, "Reducing") as report:
-                return reduce_crash(self.request, self.samples, self.failure, folder, report)
+                retrace = self.request.retrace
+                return reduce_crash(self.samples, failure, folder, retrace, paddle, report)
         if step := self.first_wrong():
             return step.reduce(folder, progress)
         raise ExplorerError("No step is wrong and no pass failed, so there is nothing to reduce.")
 
-    def why_not(self, op: Op | int | str) -> Table[Attempt]:
+    def why_not(self, op: Op | int | str) -> Table[RuleAttempt]:
         """What each rule made of an op, given by id or label, or of every op of a type."""
         return self.refusals.why_not(op)
 
-    def near_misses(self, pass_name: str | None = None) -> Table[Attempt]:
+    def near_misses(self, pass_name: str | None = None) -> Table[RuleAttempt]:
         """The ops that a pass, or any pass, looked at and left alone, the closest first."""
         return self.refusals.near_misses(pass_name)
 
@@ -152,21 +144,25 @@ class Trace:
     def refusals(self) -> Refusals:
         return Refusals(self.history)
 
-    def matches(self, position: int | None = None) -> Table[by_hand.Available]:
+    def matches(self, position: int | None = None) -> Table[by_hand.Available[Trace]]:
         """The matches that any rule has after `position` steps. Each has `apply()`.
 
         The default is the first graph or, in a trace that `apply()` gave, the last.
         """
-        return by_hand.list_matches(self, position)
+        return by_hand.list_matches(self.request, self.history, position, self._varied)
 
     def finish(self) -> Trace:
         """After matches applied by hand: a trace in which the passes go on to their end."""
-        return by_hand.finish(self)
+        if not by_hand.is_unfinished(self.request):
+            return self
+        return self._varied(*by_hand.finished(self.request, self.history))
 
     def without(self, *what: Switchable) -> Trace:
         """A new trace with these passes, patterns or steps off. A step means that one match."""
         request = switched(self.request, self.history, what)
-        history = request.run()
+        return self._varied(request, request.run())
+
+    def _varied(self, request: Request, history: History) -> Trace:
         return Trace(history, self.samples.shared_with(history), request)
 
     @property
@@ -199,8 +195,7 @@ class Trace:
         return self.decisions.table(self.result, len(self.steps))
 
     def placements_at(self, position: int) -> Table[Placement]:
-        with self._cursor_lock:
-            return self.decisions.table(self._cursor.seek(position), position)
+        return self.decisions.table(self._cursor.seek(position), position)
 
     @property
     def conversions(self) -> Table[Conversion]:
@@ -208,15 +203,13 @@ class Trace:
         return self.conversions_at(len(self.steps))
 
     def conversions_at(self, position: int) -> Table[Conversion]:
-        with self._cursor_lock:
-            return self._conversions.table(self._cursor.seek(position), self._workload)
+        return self._conversions.table(self._cursor.seek(position), self._workload)
 
     def precision_map(self, position: int | None = None) -> PrecisionMap:
         """The regions of each precision in the result, or after `position` steps."""
-        with self._cursor_lock:
-            graph = self.result if position is None else self._cursor.seek(position)
-            conversions = self._conversions.table(graph, self._workload)
-            return map_precision(graph, conversions, self._workload)
+        graph = self.result if position is None else self._cursor.seek(position)
+        conversions = self._conversions.table(graph, self._workload)
+        return map_precision(graph, conversions, self._workload)
 
     @property
     def prices(self) -> Table[Price]:
@@ -239,16 +232,18 @@ class Trace:
     @property
     def pins(self) -> tuple[OpLabel, ...]:
         """The ops that are pinned to float32, in program order."""
-        return self.result.pinned
+        return self.history.pins
 
     def pin(self, *pins: Pins) -> Trace:
         """A new trace that also keeps these ops, op types or layers in float32."""
-        return self._with_pins((*self.request.pins, *list_pins(pins)))
+        return self._with_pins(self.request.pinning(*pins))
 
     def unpin(self, *pins: Pins) -> Trace:
         """A new trace without these pins."""
         freed = find_pinned(self.baseline.graph, list_pins(pins))
-        return self._with_pins(tuple(op for op in self.pins if op not in freed))
+        return self._with_pins(
+            replace(self.request, pins=tuple(op for op in self.pins if op not in freed))
+        )
 
     def repair(
         self,
@@ -259,29 +254,34 @@ class Trace:
         limit: float | None = None,
         seconds: float = 60,
         progress: Progress | None = None,
-    ) -> Repair:
+    ) -> Repair[Trace]:
         """Look for a few pins with which `accuracy` meets every limit that is given.
 
         When `seconds` run out, or on an interrupt, it gives the best so far.
         `progress(fraction, text)` replaces the progress bar, and may raise to cancel.
         """
-        return find_repair(self, Goal(sqnr_db, max_abs, metric, limit), seconds, progress)
+        goal, pinning = Goal(sqnr_db, max_abs, metric, limit), self.request.pinning
+        with reporter(progress) as report:
+            search = PinSearch(
+                self.history, self.pricer, lambda ops: pinning(ops).run(), goal, seconds, report
+            )
+            best = search.run()
+        pinned = self._with_pins(pinning(sorted(best.ops)), best.history) if best.ops else self
+        return report_repair(search, pinned, self.notes)
 
-    def _with_pins(self, pins: tuple[int | str, ...]) -> Trace:
-        request = replace(self.request, pins=pins)
-        history = request.run()
-        twin = Trace(history, self.samples.shared_with(history), request)
+    def _with_pins(self, request: Request, history: History | None = None) -> Trace:
+        twin = self._varied(request, history or request.run())
         twin.baseline = self.baseline
         return twin
 
     def run_predictor(self) -> PredictorReport:
         """Run Paddle's real predictor on the samples. If it fails, find the op and a way round."""
-        with inquiry_into(self) as inquiry:
+        with inquiry_into(self.request, self._checker) as inquiry:
             return inquiry.report()
 
     def avoid(self, pass_name: str | None = None) -> Avoidance:
         """Try the predictor without a pass: by default, one whose deletion avoids the fault."""
-        with inquiry_into(self) as inquiry:
+        with inquiry_into(self.request, self._checker) as inquiry:
             return inquiry.avoid(pass_name)
 
     def to_html(self, path: PathLike, progress: Progress | None = None) -> Path:
@@ -300,8 +300,8 @@ class Trace:
         return summarise(self.samples.tensors(position, value_id))
 
     @cached_property
-    def _cursor(self) -> Cursor:
-        return Cursor(self.history)
+    def _cursor(self) -> ThreadCursor:
+        return ThreadCursor(self.history)
 
     @cached_property
     def decisions(self) -> Decisions:

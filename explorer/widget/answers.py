@@ -11,48 +11,31 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.widget import details, overview, picture
-from explorer.widget.export import downloads as export_downloads
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs import TABS
 
-JOBS: dict[str, Presenter] = {
-    "page_file": export_downloads.page_file,
-    **{name: job for tab in TABS.values() for name, job in tab.jobs.items()},
-}
-
-
-def _start_job(session: Session, job: str, **parameters: Any) -> Json:
-    if job not in JOBS:
-        raise ExplorerError(f"The widget has no job {job!r}. Run its cell again.")
-    id_ = session.jobs.start(lambda progress: JOBS[job](session, progress, **parameters))
-    return {"id": id_, "finished": False}
-
-
-def _cancel_job(session: Session, id: int) -> Json:
-    session.jobs.cancel(id)
-    return {}
-
-
+JOBS: dict[str, Presenter] = {name: job for tab in TABS.values() for name, job in tab.jobs.items()}
 PRESENTERS: dict[str, Presenter] = {
-    "start_job": _start_job,
-    "poll_job": lambda session, id: session.jobs.poll(id),
-    "cancel_job": _cancel_job,
     "overview": overview.overview,
     "checks": overview.checks,
     "picture": picture.picture,
-    "picture_file": export_downloads.picture_file,
     "op": details.op_details,
     "statistics": details.statistics,
     **{kind: presenter for tab in TABS.values() for kind, presenter in tab.presenters.items()},
 }
 
 
-def answer(session: Session, kind: str, parameters: Mapping[str, Any]) -> Json:
+def answer(
+    session: Session,
+    kind: str,
+    parameters: Mapping[str, Any],
+    presenters: Mapping[str, Presenter] = PRESENTERS,
+) -> Json:
     """`{"result": ...}`, or `{"error": message}`: an exception in a callback would go unseen."""
     try:
-        if kind not in PRESENTERS:
+        if kind not in presenters:
             raise ExplorerError(f"The widget has no request {kind!r}. Run its cell again.")
-        return {"result": plain(PRESENTERS[kind](session, **parameters))}
+        return {"result": plain(presenters[kind](session, **parameters))}
     except Exception as error:
         return {"error": describe(error)}
 

@@ -17,18 +17,23 @@ _MAX_USERS = 24
 
 def op_details(session: Session, op: int, position: int) -> Json:
     """An op that is not in the graph at `position` is shown as it last was, or will first be."""
-    events = session.events.get(op, [])
-    rewrites = session.trace.history.rewrites
-    if events and events[0].what == "made":
-        position = max(position, events[0].step + 1)
-    if events and events[-1].what == "removed":
-        position = min(position, events[-1].step)
+    history = session.trace.history
+    life = history.lives[op]
+    position = max(position, life.versions[0].position)
+    if life.removed_by is not None:
+        position = min(position, life.removed_by)
     graph = session.graph_at(position)
     return {
         **_describe(graph.ops_by_id[op], graph),
         "position": session.cursor.position,
         "events": [
-            {"step": step, "what": what, "pass": rewrites[step].pass_name} for step, what in events
+            {
+                "step": at - 1,
+                "what": "made" if how == "added" else how,
+                "pass": history.rewrites[at - 1].pass_name,
+            }
+            for at, how, _ in life.versions
+            if at
         ],
     }
 

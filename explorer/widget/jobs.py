@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from explorer.errors import ExplorerError
-
-# Takes the share that is done, if it is known, and what is going on. It raises on cancellation.
-Progress: TypeAlias = Callable[[float | None, str], None]
+from explorer.progress import Progress
 
 # Jobs hold the GIL for much of their time, which would slow every answer.
 _QUIET_SECONDS = 0.15
@@ -22,8 +22,9 @@ class _Cancelled(BaseException):
 
 
 class _Job:
-    def __init__(self) -> None:
-        self.status: dict[str, Any] = {"finished": False, "fraction": None, "text": ""}
+    def __init__(self, is_patient: bool) -> None:
+        self.is_patient = is_patient
+        self.status: dict[str, Any] = {"finished": False, "fraction": 0.0, "text": ""}
         self.failure: Exception | None = None
         self.cancelled = threading.Event()
 
@@ -36,8 +37,9 @@ class Jobs:
         self._ids = itertools.count()
         self._resume_at = 0.0
 
-    def start(self, work: Callable[[Progress], Any]) -> int:
-        id_, job = next(self._ids), _Job()
+    def start(self, work: Callable[[Progress], Any], is_patient: bool = False) -> int:
+        """A patient job is one that nobody asked for. It also pauses for the other jobs."""
+        id_, job = next(self._ids), _Job(is_patient)
         self._jobs[id_] = job
         threading.Thread(
             target=self._run, args=(job, work), name="explorer-job", daemon=True
@@ -63,14 +65,26 @@ class Jobs:
         for id_ in list(self._jobs):
             self.cancel(id_)
 
-    def give_way(self) -> None:
-        self._resume_at = time.monotonic() + _QUIET_SECONDS
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Jobs pause during the block, and for a moment after it."""
+        self._resume_at = math.inf
+        try:
+            yield
+        finally:
+            self._resume_at = time.monotonic() + _QUIET_SECONDS
+
+    def _pause(self, job: _Job) -> float:
+        others = (each for each in list(self._jobs.values()) if not each.is_patient)
+        if job.is_patient and not all(each.status["finished"] for each in others):
+            return _QUIET_SECONDS
+        return min(self._resume_at - time.monotonic(), _QUIET_SECONDS)
 
     def _run(self, job: _Job, work: Callable[[Progress], Any]) -> None:
-        def progress(fraction: float | None, text: str) -> None:
+        def progress(fraction: float, text: str) -> None:
             job.status = {"finished": False, "fraction": fraction, "text": text}
             while not job.cancelled.is_set():
-                if (pause := self._resume_at - time.monotonic()) <= 0:
+                if (pause := self._pause(job)) <= 0:
                     return
                 job.cancelled.wait(pause)
             raise _Cancelled

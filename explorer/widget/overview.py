@@ -16,8 +16,7 @@ def overview(session: Session) -> Json:
         "opsBefore": len(trace.history.first),
         "opsAfter": len(trace.result),
         "steps": len(trace.steps),
-        # The failure has a place of its own.
-        "notes": [note for note in trace.notes if not (failure and failure.message[:-1] in note)],
+        "notes": trace.caveats,
         "backend": trace.backend,
         "failure": failure and failure._asdict(),
         "change": session.change,

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
-from explorer.rewrite import Cursor
+from explorer.rewrite import ThreadCursor
 from explorer.tracing import Step, Trace
 from explorer.widget.jobs import Jobs
 
@@ -25,13 +23,11 @@ Request: TypeAlias = tuple[str, Json]
 class Tab(NamedTuple):
     """A tab's title, and the presenters of the requests that its script makes.
 
-    `jobs` run in the background. They take a `Progress` after the session, and must leave the
-    session's cursor alone.
+    `jobs` run in the background. They take a `Progress` after the session.
 
     `offline` yields the requests whose answers `trace.to_html` embeds, once the trace is checked:
 
-    - A job is `("start_job", {"job": name, ...})`. An answer with a `done` below 1 is asked for
-      again until it is 1.
+    - A job is `("start_job", {"job": name, ...})`.
     - A request for a `position` that is not embedded gets the answer of the last one before it
       that is, with the same other parameters, and that position as its `storedAt`. So yield the
       positions where the answer changes, or a few, and have the script say which it shows.
@@ -46,22 +42,17 @@ class Tab(NamedTuple):
     offline: Callable[[Session], Iterable[Request]] = lambda session: ()
 
 
-class Event(NamedTuple):
-    """`what` is "made", "changed", "rewired" or "removed"."""
-
-    step: int
-    what: str
-
-
 class Session:
     """A what-if's session has the `original` that it varies, and a `change` that says how."""
 
     def __init__(self, trace: Trace, original: Session | None = None, change: str = "") -> None:
         self.trace = trace
-        self.cursor = Cursor(trace.history)
+        self.cursor = ThreadCursor(trace.history)
         self.original: Session = original or self
         self.change = change
         self.jobs: Jobs = original.jobs if original else Jobs()
+        # The id of the job that checks the trace, while there is one.
+        self.checking: int | None = None
         self.what_if: Session | None = None
         # Whether the answers go into an export, which may be handed to anyone.
         self.is_shared = False
@@ -81,22 +72,5 @@ class Session:
         return self.trace.steps[index]
 
     def graph_at(self, position: int) -> Graph:
-        """The graph after `position` steps. It is good until the next call."""
+        """The graph after `position` steps. It is good until this thread asks again."""
         return self.cursor.seek(max(0, min(position, len(self.trace.steps))))
-
-    @cached_property
-    def events(self) -> Mapping[int, list[Event]]:
-        """What the steps did to each op, by op id."""
-        events = defaultdict(list)
-        for index, rewrite in enumerate(self.trace.history.rewrites):
-            effect = rewrite.edit.effect()
-            groups: dict[str, Iterable[int]] = {
-                "made": effect.added,
-                "changed": effect.changed,
-                "rewired": effect.redirected,
-                "removed": effect.removed,
-            }
-            for what, ids in groups.items():
-                for id_ in ids:
-                    events[id_].append(Event(index, what))
-        return dict(events)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 import uuid
-from contextlib import nullcontext
 from typing import Any
 
 import anywidget
@@ -12,9 +10,8 @@ import traitlets
 from IPython.display import publish_display_data
 
 from explorer.tracing import Trace
-from explorer.widget import bundle
+from explorer.widget import bundle, live
 from explorer.widget.answers import answer
-from explorer.widget.checking import BackgroundCheck
 from explorer.widget.session import Json, Session
 from explorer.widget.still import still_html
 
@@ -35,9 +32,6 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, trace: Trace, step: int = 0) -> None:
         self._session = Session(trace)
-        self._check = BackgroundCheck(trace)
-        # Some kernels deliver messages on a thread of their own.
-        self._session_lock = threading.Lock()
         self._require_step(step)
         marker = f"px-still-{uuid.uuid4().hex}"
         super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
@@ -69,11 +63,10 @@ class Explorer(anywidget.AnyWidget):
         session = original.what_if if what_if else original
         if session is None:
             return {"error": "There is no what-if to show. Make a change first."}
-        with self._session_lock:
-            step = _like_step(self.trace, self.step, session.trace)
-            self._check.stop()
-            self._session, self._check = session, BackgroundCheck(session.trace)
-            opening = self._opening_at(step)
+        step = _like_step(self.trace, self.step, session.trace)
+        live.stop_checking(self._session)
+        self._session = session
+        opening = self._opening_at(step)
         with self.hold_sync():
             self.step, self._opening = step, opening
         return {"result": {}}
@@ -87,26 +80,12 @@ class Explorer(anywidget.AnyWidget):
         return index and self._session.step(index).index
 
     def _reply(self, _widget: object, request: Json, _buffers: object) -> None:
-        kind = request["kind"]
-        if kind == "show":
-            self.send({"id": request["id"], **self._show(**request["parameters"])})
-            return
-        if kind not in ("checks", "poll_job"):
-            self._session.jobs.give_way()
-        if kind == "checks":
-            # Starting here spends nothing on a widget that nobody looks at.
-            self._check.start()
-        # Read first: every verdict is in the answer only if the checks had finished before it.
-        progress = {"finished": self._check.finished, "failure": self._check.failure}
-        courtesy = nullcontext() if kind == "checks" else self._check.giving_way()
-        with courtesy, self._session_lock:
-            reply = answer(self._session, kind, request["parameters"])
-        if kind == "checks" and "result" in reply:
-            reply["result"].update(progress)
+        kind, parameters = request["kind"], request["parameters"]
+        is_show = kind == "show"
+        reply = self._show(**parameters) if is_show else live.reply(self._session, kind, parameters)
         self.send({"id": request["id"], **reply})
 
     def close(self) -> None:
-        self._check.stop()
         self._session.jobs.cancel_all()
         super().close()
 
@@ -116,8 +95,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[Json, Json]:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        with self._session_lock:
-            still = still_html(self._session, self.step, repr(self)[1:-1], self._still_marker)
+        still = still_html(self._session, self.step, repr(self)[1:-1], self._still_marker)
         return {**data, "text/plain": repr(self), "text/html": still}, metadata
 
     def _ipython_display_(self) -> None:

@@ -208,3 +208,18 @@ def test_why_two_passes_match_nothing_in_a_real_model(corpus):
     assert summary.count("9 transpose ops") == 2
     assert "not from a transpose" in summary
     assert "is not the identity" in summary
+
+
+def test_the_wording_of_a_refusal_hides_nothing():
+    @explorer.rule("relu")
+    def group(op, match):
+        match.require(False, "it is not already grouped")
+
+    @explorer.rule("relu")
+    def settled(op, match):
+        match.require_work(False, "it needs nothing more")
+
+    b = explorer.Builder()
+    graph = b.finish(b.op("relu", b.input("x", [2])))
+    (miss,) = explorer.trace(graph, [group, settled]).near_misses()
+    assert (miss.rule, miss.reason) == ("group", "it is not already grouped")

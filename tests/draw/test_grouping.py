@@ -2,7 +2,7 @@ import pytest
 
 import explorer
 from explorer.draw.grouping import MAX_CHILDREN, Group, Grouping, ops_in
-from explorer.draw.lives import lives_by_block
+from explorer.draw.order import lives_by_block
 from explorer.ir import Builder
 from tests.draw import cases, whole_cases
 from tests.support import small

@@ -9,10 +9,9 @@ import pytest
 
 import explorer.passes
 from explorer.ir import TensorType
-from explorer.ir.op import OpLabel
+from explorer.ir.op import frozen
 from explorer.passes import PASSES, translate_to_pir
 from explorer.rewrite import Match
-from explorer.rewrite.driver import attempt
 from explorer.rewrite.match import Refused
 from tests.passes.graphs import dq, placed, q
 from tests.support import general_cases as general
@@ -28,7 +27,7 @@ def f32(value, **attrs):
 
 
 def pinned(net, value):
-    net.graph.pinned = (OpLabel.of(value.op),)
+    value.op.attrs = frozen({**value.op.attrs, "struct_name": "pinned"})
     return value
 
 
@@ -354,7 +353,7 @@ def refusal(name, reason):
     root = next((op for op in graph if op.layer == "root"), root)
     before = str(graph)
     with pytest.raises(Refused) as caught:
-        attempt(rule, Match(graph, root))
+        rule.function(root, Match(graph, root, [op.label for op in graph if op.layer == "pinned"]))
     assert str(graph) == before
     return caught.value
 

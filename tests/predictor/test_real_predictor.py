@@ -5,7 +5,7 @@ import pytest
 import explorer
 from explorer.predictor import Inquiry, Traced
 from explorer.predictor.answer import Settings
-from explorer.predictor.runner import open_session
+from explorer.predictor.runner import open_predictor
 from explorer.replay.process import PaddleProcess
 from tests.support.fake_predictor import chain
 from tests.support.random_graphs_ops import Net
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.paddle
 
 @pytest.fixture(scope="module")
 def session():
-    with open_session(PaddleProcess()) as opened:
+    with open_predictor(PaddleProcess()) as opened:
         yield opened
 
 
@@ -64,7 +64,7 @@ def test_a_hang_is_stopped_and_the_next_program_runs():
     b, x = start()
     endless = b.finish(loop(b, x, 2**60, lambda value, _: b.op("sin", value)))
     process, samples = PaddleProcess(), [{"x": normal(4, 4)}]
-    with open_session(process) as session:
+    with open_predictor(process) as session:
         assert session.run(chain("sin"), samples, Settings()).ending == "done"
         limit, process.timeout = process.timeout, 1
         assert session.run(endless, samples, Settings()).ending == "hang"

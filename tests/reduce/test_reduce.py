@@ -10,9 +10,9 @@ import pytest
 import explorer
 from explorer.ir import Builder
 from explorer.reduce import reproduction
-from explorer.reduce.activations import occasions
+from explorer.reduce.activations import recorded_runs
 from explorer.reduce.script import Script, ScriptRun
-from explorer.reduce.search import Candidate, shrink
+from explorer.reduce.search import Candidate, smallest
 from explorer.rewrite import rule
 from tests.check import test_faults as faults
 from tests.support import small
@@ -173,8 +173,8 @@ def test_no_smaller_loop_is_tried_that_would_never_end():
     graph = b.finish(small.loop(b, x, 3, lambda carried, _: b.op("sin", carried)))
     samples = explorer.trace(graph, []).samples
     tried = []
-    for source in occasions(samples, graph, graph.find("while")[0].blocks[0]):
-        shrink(Candidate(graph, source), tried.extend)
+    for source in recorded_runs(samples, graph, graph.find("while")[0].blocks[0]):
+        smallest(Candidate(graph, source), tried.extend)
     assert any(each.program.find("while") for each in tried)
     for each in tried:
         explorer.run(each.program, each.feeds)

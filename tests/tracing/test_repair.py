@@ -6,8 +6,8 @@ import pytest
 
 import explorer
 from explorer import ExplorerError
-from explorer.analysis.precision.goal import search
-from explorer.tracing import repair as repair_module
+from explorer.analysis.precision import pin_search
+from explorer.analysis.precision.pin_search import search
 from tests.support.planted import PLANTS, chain, dense, planted_digits
 from tests.support.small import start
 
@@ -92,7 +92,7 @@ def test_a_limit_that_cannot_be_met(trace):
 
 
 def test_the_time_limit(trace, monkeypatch):
-    monkeypatch.setattr(repair_module, "monotonic", itertools.count().__next__)
+    monkeypatch.setattr(pin_search, "monotonic", itertools.count().__next__)
     repair = trace.repair(30, seconds=3)
     assert (repair.met, repair.pins) == (False, ())
     assert "time limit of 3 s" in repair.summary

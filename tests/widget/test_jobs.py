@@ -56,3 +56,21 @@ def test_a_failure_is_raised_by_the_poll():
     join_jobs()
     with pytest.raises(ZeroDivisionError):
         jobs.poll(id_)
+
+
+def test_a_patient_job_waits_for_the_others():
+    jobs, entered, released, reached = Jobs(), threading.Event(), threading.Event(), []
+    jobs.start(held(entered, released, reached))
+    entered.wait(60)
+    waiting = threading.Event()
+
+    def patient(progress):
+        waiting.set()
+        progress(0, "")
+        reached.append("the patient job")
+
+    jobs.start(patient, is_patient=True)
+    waiting.wait(60)
+    released.set()
+    join_jobs()
+    assert reached == ["the end", "the patient job"]

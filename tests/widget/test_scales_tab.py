@@ -1,22 +1,22 @@
 import json
 
 import explorer
-from explorer.widget.answers import answer
+from explorer.widget.answers import answer, plain
 from explorer.widget.session import Session
 from explorer.widget.tabs import scales
 from tests.support import small
 from tests.widget.test_presenters import ask, rows_at
 
 
-def test_the_table_needs_no_run_and_the_figures_come_in_turns(monkeypatch):
-    monkeypatch.setattr(scales, "_TURN_SECONDS", -1)
+def test_the_table_needs_no_run_and_the_figures_come_from_a_job():
     b, x = small.start()
     feeds = [{"x": small.normal(4, 4, seed=seed)} for seed in range(4)]
     session = Session(explorer.trace(b.finish(small.fake_quantised(b, x, 1)), "quant", feeds))
     assert not any("sqnr_db" in row for row in ask(session, "scales")["rows"])
-    answers = [ask(session, "scale_figures") for _ in feeds]
-    assert [each["done"] for each in answers] == [0.25, 0.5, 0.75, 1]
-    assert rows_at(answers[-1]["rows"], 1)[0]["flags"] == ["clips heavily"]
+    done = []
+    figures = plain(scales.scale_figures(session, lambda share, _: done.append(share)))
+    assert done == [0.25, 0.5, 0.75, 1]
+    assert rows_at(figures["rows"], 1)[0]["flags"] == ["clips heavily"]
     assert sum(ask(session, "scale_plot", scale=0)["histogram"]["counts"]) == 64
     assert "no scale 1" in answer(session, "scale_plot", {"scale": 1})["error"]
 

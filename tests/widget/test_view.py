@@ -5,8 +5,8 @@ import pytest
 
 import explorer
 from explorer.widget import Explorer
-from explorer.widget.checking import BackgroundCheck
 from tests.draw.cases import ODD_NAME, linear, mark_relu, transposes
+from tests.widget.test_jobs import join_jobs
 
 
 @pytest.fixture
@@ -19,13 +19,6 @@ def request(widget, kind, **parameters):
     widget.send = replies.append
     widget._handle_custom_msg({"id": "a", "kind": kind, "parameters": parameters}, [])
     return replies[0]["result"]
-
-
-def join_checks():
-    for thread in threading.enumerate():
-        if thread.name == "explorer-check":
-            thread.join(60)
-            assert not thread.is_alive()
 
 
 def test_the_step_links_both_ways_and_refuses_one_that_does_not_exist(trace):
@@ -60,7 +53,7 @@ def test_a_trace_without_steps_shows_its_graph():
 def test_asking_for_checks_runs_them_to_the_last_drift(trace):
     widget = Explorer(trace)
     request(widget, "checks")
-    join_checks()
+    join_jobs()
     result = request(widget, "checks")
     assert (result["finished"], len(result["verdicts"])) == (True, len(trace.steps))
     assert None not in result["drifts"]
@@ -69,10 +62,10 @@ def test_asking_for_checks_runs_them_to_the_last_drift(trace):
 def test_closing_stops_the_checks(trace, monkeypatch):
     entered, closed, check = threading.Event(), threading.Event(), trace.check
 
-    def held_check(upto):
+    def held_check(progress):
         entered.set()
         closed.wait(60)
-        return check(upto)
+        return check(progress=progress)
 
     monkeypatch.setattr(trace, "check", held_check)
     widget = Explorer(trace)
@@ -80,14 +73,13 @@ def test_closing_stops_the_checks(trace, monkeypatch):
     entered.wait(60)
     widget.close()
     closed.set()
-    join_checks()
+    join_jobs()
     assert trace.checked == 1
 
 
 def test_a_check_that_raises_is_reported(trace, monkeypatch):
-    monkeypatch.setattr(trace, "check", lambda upto: 1 / 0)
-    check = BackgroundCheck(trace)
-    check.start()
-    join_checks()
-    assert check.finished
-    assert check.failure == "The checks stopped at step 0. ZeroDivisionError: division by zero"
+    monkeypatch.setattr(trace, "check", lambda progress: 1 / 0)
+    widget = Explorer(trace)
+    while not (result := request(widget, "checks"))["finished"]:
+        join_jobs()
+    assert result["failure"] == "The checks stopped at step 0. ZeroDivisionError: division by zero"

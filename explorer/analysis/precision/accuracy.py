@@ -18,6 +18,7 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.executor.call import Data
 from explorer.ir import Array, Graph
+from explorer.progress import Progress
 
 Metric: TypeAlias = Callable[[list[Array], list[Array]], Any]
 
@@ -62,15 +63,15 @@ def measure_accuracy(
     baseline: Baseline,
     graph: Graph,
     metric: Metric | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    report: Progress = lambda done, text: None,
 ) -> Accuracy:
-    """Run `graph` one sample at a time. `checkpoint` is called before each, and may raise."""
+    """Run `graph` one sample at a time."""
     if metric is not None and not callable(metric):
         raise ExplorerError(f"The metric {brief(metric)} is not a function. {_CONTRACT}")
     total, drifts, scores = DriftMeter(), [], []
     seeded = note = None
     for index in range(len(baseline.samples.feeds)):
-        checkpoint()
+        report(index / len(baseline.samples.feeds), "Measuring the drift")
         reference, outputs = baseline.outputs(index), run_sample(baseline.samples, graph, index)
         seeded = seeded or reference.seeded or outputs.seeded
         note = seeded and f"on seeded values, because {seeded}"

@@ -12,18 +12,17 @@ from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
 from explorer.rewrite import Cursor
 
 
-class Outputs(NamedTuple):
+class SampleOutputs(NamedTuple):
     """One sample's outputs. `seeded` says why they rest on made-up values, if they do."""
 
     arrays: list[Data]
     seeded: str | None
 
 
-def run_sample(samples: Samples, graph: Graph, index: int) -> Outputs:
-    with samples.lock:
-        terms = samples.record_one(graph, index).outputs
-        arrays = [samples.terms.value(term) for term in terms]
-    return Outputs(arrays, next((term.seeded for term in terms if term.seeded), None))
+def run_sample(samples: Samples, graph: Graph, index: int) -> SampleOutputs:
+    terms = samples.record_one(graph, index).outputs
+    arrays = [samples.terms.value(term) for term in terms]
+    return SampleOutputs(arrays, next((term.seeded for term in terms if term.seeded), None))
 
 
 class Baseline:
@@ -34,7 +33,7 @@ class Baseline:
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
-        self._kept: dict[int, Outputs] = {}
+        self._kept: dict[int, SampleOutputs] = {}
         self._room = samples.terms.budget // 4
 
     @cached_property
@@ -43,7 +42,7 @@ class Baseline:
         starts = (run.start for run in history.runs if run.name == BF16_PLACEMENT.name)
         return Cursor(history).seek(next(starts, len(history.rewrites)))
 
-    def outputs(self, index: int) -> Outputs:
+    def outputs(self, index: int) -> SampleOutputs:
         """Kept while there is room: activations would soon push them out of the shared cache."""
         if index in self._kept:
             return self._kept[index]

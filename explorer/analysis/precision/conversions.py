@@ -43,18 +43,8 @@ class Conversions:
     """Where each conversion of a history came from, and what became of it."""
 
     def __init__(self, history: History) -> None:
-        self._history = history
-        self._made: dict[int, int] = {}
-        self._removed: dict[int, int] = {}
+        self._lives = history.lives
         self._refusals: dict[int, dict[str, Refusal]] = defaultdict(dict)
-        for index, rewrite in enumerate(history.rewrites):
-            for before, after, _, _ in rewrite.edit.changes:
-                if (
-                    (state := before or after)
-                    and state.name in CONVERSIONS
-                    and not (before and after)
-                ):
-                    (self._made if after else self._removed)[state.id] = index
         for run in history.runs:
             for refusal in run.refusals:
                 self._refusals[refusal.op][refusal.rule.pattern] = refusal
@@ -75,13 +65,13 @@ class Conversions:
             users=tuple(user.label for user in op.output.users),
             bytes=None if elements is None else elements * _FLOAT32_BYTES,
             reason=self._fate(op, source),
-            made_at=self._made.get(op.id),
+            made_at=self._lives[op.id].made_by,
             op_id=op.id,
         )
 
     def _fate(self, op: Op, source: str) -> str:
-        if op.id in self._removed:
-            return f"step {self._removed[op.id]} squashes it"
+        if (step := self._lives[op.id].removed_by) is not None:
+            return f"step {step} squashes it"
         said = self._refusals.get(op.id, {})
         attempts = (
             [said[pattern] for pattern in remedy if pattern in said] for remedy in _REMEDIES

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
@@ -20,22 +19,12 @@ from explorer.ir.traits import (
 )
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History, PassRun, Rewrite
-from explorer.rewrite.facts import Decision
+from explorer.rewrite.facts import Cause, Decision
 
 COLUMNS = ("op", "layer", "precision", "reason", "step")
 
 # The rules whose refusals say why an op was left in float32.
 _PLACING_PATTERNS = ("OneDNNPlacementPattern", "OneDNNBf16PlacementPattern")
-
-# The kind of each reason, for filters and totals.
-_CAUSES = {
-    "no oneDNN kernel": "oneDNN has no kernel",
-    "not on the bf16 list": "is not on Paddle's bf16 list",
-    "int8": "(for|already) int8",
-    "input dtype": r"takes no \w+|, not float32",
-    "orphan": "is an orphan",
-    "pinned": "is pinned",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +40,7 @@ class Placement:
     op_id: int
 
 
-class Entry(NamedTuple):
+class DecisionLine(NamedTuple):
     """A line of an op's history. One that groups `flips` spans `step` to `last_step`."""
 
     text: str
@@ -66,14 +55,17 @@ class _Said(NamedTuple):
     position: int
     run: int
     reason: str
+    cause: Cause
     precision: str | None = None
 
     @property
     def step(self) -> int | None:
         return None if self.precision is None else self.position - 1
 
-    def entry(self) -> Entry:
-        return Entry(f"{self.precision or 'left as it is'}: {self.reason}", self.step, self.step)
+    def entry(self) -> DecisionLine:
+        return DecisionLine(
+            f"{self.precision or 'left as it is'}: {self.reason}", self.step, self.step
+        )
 
 
 class Decisions:
@@ -91,15 +83,17 @@ class Decisions:
         seen = set()
         for index in range(run.start, run.stop):
             for decision in _decisions(history.rewrites[index]):
-                said = _Said(index + 1, number, decision.reason, decision.precision)
+                said = _Said(index + 1, number, decision.reason, decision.cause, decision.precision)
                 self._said[decision.op].append(said)
                 if (decision.op, decision.precision) in seen:
                     self._repeats.append(index)
                 seen.add((decision.op, decision.precision))
         for refusal in run.refusals:
             # A rule also refuses an op that it has placed already, which explains nothing.
-            if refusal.rule.pattern in _PLACING_PATTERNS and "already bf" not in refusal.reason:
-                self._said[refusal.op].append(_Said(refusal.at, number, refusal.reason))
+            if refusal.rule.pattern in _PLACING_PATTERNS and refusal.cause != Cause.PLACED:
+                self._said[refusal.op].append(
+                    _Said(refusal.at, number, refusal.reason, refusal.cause)
+                )
 
     def table(self, graph: Graph, position: int) -> Table[Placement]:
         """The placements in `graph`, which is the history's graph after `position` steps."""
@@ -110,16 +104,18 @@ class Decisions:
         said = self._said.get(op.id, [])
         count = bisect_right(said, position, key=lambda each: each.position)
         if count:
-            reason, step = said[count - 1].reason, said[count - 1].step
-            cause = next((k for k, words in _CAUSES.items() if re.search(words, reason)), "other")
+            last = said[count - 1]
+            reason, step, cause = last.reason, last.step, last.cause
         else:
             reason = "no pass has looked at it yet" if said else "no pass chooses its precision"
-            step, cause = None, "undecided"
+            step, cause = None, Cause.UNDECIDED
         if is_placed(op.attrs):
-            reason, cause = reason if count else "it came placed in bf16", "placed"
-        return Placement(OpLabel.of(op), op.layer, precision_of(op), reason, cause, step, op.id)
+            reason, cause = reason if count else "it came placed in bf16", Cause.PLACED
+        return Placement(
+            OpLabel.of(op), op.layer, precision_of(op), reason, cause.value, step, op.id
+        )
 
-    def history(self, op_id: int) -> list[Entry]:
+    def history(self, op_id: int) -> list[DecisionLine]:
         """What each rule made of the op, in order. Flipping back and forth is one entry."""
         entries = []
         for _, group in groupby(self._said.get(op_id, []), key=lambda each: each.run):
@@ -130,7 +126,7 @@ class Decisions:
                     f"flips {len(flips)} more times, as two rules undo each other in each scan; "
                     f"it ends {flips[-1].precision or 'as it was'}"
                 )
-                grouped = Entry(text, flips[0].step, flips[-1].step, len(flips))
+                grouped = DecisionLine(text, flips[0].step, flips[-1].step, len(flips))
                 entries.append(grouped if len(flips) > 1 else flips[0].entry())
         return entries
 
@@ -150,7 +146,7 @@ def _decisions(rewrite: Rewrite) -> list[Decision]:
             "bfloat16" if is_placed(after.attrs) else "float32",
             f"{rewrite.pass_name} made it so",
         )
-        for before, after, _, _ in rewrite.edit.changes
+        for before, after, *_ in rewrite.edit.changes
         if after and is_placed(after.attrs) != bool(before and is_placed(before.attrs))
     ]
 

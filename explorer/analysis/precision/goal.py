@@ -1,9 +1,8 @@
-"""Searches for a small set of ops that meets a limit when pinned."""
+"""The limits that a repair must meet."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -61,30 +60,3 @@ def require_number(name: str, value: object, least: float) -> None:
 
 def _excess(value: float | None, bound: float | None) -> float:
     return 0.0 if value is None or bound is None or value <= bound else value - bound
-
-
-def search(ranked: Sequence[int], meets: Callable[[Sequence[int]], bool]) -> None:
-    """Try ever more of the worst ops until they suffice, then drop those that are not needed.
-
-    `meets` sees every set that is tried, and keeps the best.
-    """
-    count = 1
-    while not meets(ranked[:count]):
-        if count >= len(ranked):
-            return
-        count += max(1, count // 2)
-    _prune(list(ranked[:count]), meets)
-
-
-def _prune(pins: list[int], meets: Callable[[Sequence[int]], bool]) -> None:
-    """Drop ever shorter runs, the mildest ops first, until no single pin can go."""
-    length = max(1, len(pins) // 4)
-    while True:
-        before = len(pins)
-        for stop in range(before, 0, -length):
-            fewer = pins[: max(0, stop - length)] + pins[stop:]
-            if meets(fewer):
-                pins = fewer
-        if length == 1 and len(pins) == before:
-            return
-        length = max(1, length // 2)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from explorer.analysis.precision.accuracy import measure_accuracy
@@ -57,28 +56,22 @@ class Pricer:
     """Prices the compute ops of `graph`, once."""
 
     def __init__(self, baseline: Baseline, graph: Graph) -> None:
-        self._baseline = baseline
+        self.baseline = baseline
         self._graph = graph
         self._rows: list[Price] | None = None
 
-    def table(self, checkpoint: Callable[[], None] = lambda: None) -> Table[Price]:
-        """`checkpoint` is called often while the ops are priced, and may raise."""
+    def table(self, progress: Progress | None = None) -> Table[Price]:
         if self._rows is None:
-            with reporter(text="Pricing the ops") as report:
-                self._rows = _price_ops(self._baseline, self._graph, checkpoint, report)
+            with reporter(progress, "Pricing the ops") as report:
+                self._rows = _price_ops(self.baseline, self._graph, report)
         # Sorting it in place must not disturb the next caller.
         return Table(self._rows, "prices", COLUMNS)
 
 
-def _price_ops(
-    baseline: Baseline, graph: Graph, checkpoint: Callable[[], None], report: Progress
-) -> list[Price]:
-    pricing = _Pricing(baseline, graph, checkpoint)
-    count = len(baseline.samples.feeds)
-    for index in range(count):
-        report(index / (count + 1), "Pricing the ops")
+def _price_ops(baseline: Baseline, graph: Graph, report: Progress) -> list[Price]:
+    pricing = _Pricing(baseline, graph, report)
+    for index in range(len(baseline.samples.feeds)):
         pricing.add_sample(index)
-    report(count / (count + 1), "Trying the worst ops alone")
     estimated = pricing.by_estimate()
     alone = pricing.measure_alone(estimated[:_SUSPECTS])
     order = _by_harm(baseline.graph, alone) + estimated[_SUSPECTS:]
@@ -100,11 +93,12 @@ def _price_ops(
 
 
 class _Pricing:
-    def __init__(self, baseline: Baseline, graph: Graph, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, baseline: Baseline, graph: Graph, report: Progress) -> None:
         self.baseline = baseline
         self.samples = baseline.samples
         self.graph = graph
-        self.checkpoint = checkpoint
+        self.report = report
+        self.share = 1 / (len(self.samples.feeds) + 1)
         self.own: dict[int, Noise] = defaultdict(Noise)
         self.accumulated: dict[int, Noise] = defaultdict(Noise)
         # Each op that ends in bf16, as it would stand in the float32 graph.
@@ -118,13 +112,11 @@ class _Pricing:
 
     def add_sample(self, index: int) -> None:
         """In program order, so that the cache needs to hold only the latest activations."""
-        with self.samples.lock:
-            exact = self.samples.record_one(self.baseline.graph, index)
-            final = self.samples.record_one(self.graph, index)
+        exact = self.samples.record_one(self.baseline.graph, index)
+        final = self.samples.record_one(self.graph, index)
         for op in self.baseline.graph:
-            self.checkpoint()
-            with self.samples.lock:
-                self._price(op, exact, final)
+            self.report(index * self.share, "Pricing the ops")
+            self._price(op, exact, final)
 
     def _price(self, op: Op, exact: Recording, final: Recording) -> None:
         frames = exact.frames.get(op.block.id, [])
@@ -157,11 +149,15 @@ class _Pricing:
         """The outputs' SQNR on the worst sample with one op in bf16, in program order."""
         if not suspects:
             return {}
-        index = measure_accuracy(self.baseline, self.graph, None, self.checkpoint).worst_sample
+
+        def report(*_: object) -> None:
+            self.report(1 - self.share, "Trying the worst ops alone")
+
+        index = measure_accuracy(self.baseline, self.graph, None, report).worst_sample
         reference = self.baseline.outputs(index).arrays
         graph, found = self.baseline.graph.copy(), {}
         for op in (op for op in graph if op.id in suspects):
-            self.checkpoint()
+            report()
             plain, op.attrs = op.attrs, self.marked[op.id].attrs
             outputs = run_sample(self.samples, graph, index).arrays
             found[op.id] = measure_drift(reference, outputs, True).sqnr_db

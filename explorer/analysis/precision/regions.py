@@ -18,7 +18,7 @@ COLUMNS = ("index", "precision", "ops", "layer", "multiply_adds")
 
 
 @dataclass(frozen=True, slots=True)
-class Region:
+class PrecisionRegion:
     """Compute ops of one precision that feed each other. `layer` is the one that holds them all."""
 
     index: int
@@ -33,7 +33,7 @@ class Region:
 class PrecisionMap:
     """`ops` and `multiply_adds` are totals by precision, on the first sample."""
 
-    regions: Table[Region]
+    regions: Table[PrecisionRegion]
     ops: dict[str, int]
     multiply_adds: dict[str, int]
     conversions: int
@@ -97,9 +97,9 @@ def _compute_sources(op: Op) -> Iterator[Op]:
             yield from [value.op] if is_compute(value.op) else _compute_sources(value.op)
 
 
-def _region(index: int, ops: list[Op], workload: Workload) -> Region:
+def _region(index: int, ops: list[Op], workload: Workload) -> PrecisionRegion:
     layers = [op.layer for op in ops if op.layer]
     layer = posixpath.commonpath(layers) if layers else ""
     multiply_adds = sum(workload.multiply_adds[op.id] for op in ops)
     ids = tuple(op.id for op in ops)
-    return Region(index, precision_of(ops[0]), len(ops), layer, multiply_adds, ids)
+    return PrecisionRegion(index, precision_of(ops[0]), len(ops), layer, multiply_adds, ids)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from explorer.analysis.scales.quantisers import Grid, peaks
-from explorer.analysis.scales.sites import Site
+from explorer.analysis.scales.sites import ScaleSite
 from explorer.analysis.statistics import Histogram
 from explorer.evaluate.difference import sqnr_db
 from explorer.executor.kernels.quantisation import TIES_TO_EVEN, dequantize_linear, quantize_linear
@@ -22,7 +22,7 @@ class Figures:
     `erases` is true if its scale turns some of them to zero, or to what is not a number.
     """
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: ScaleSite) -> None:
         self.site = site
         self.histogram = Histogram()
         self.scales: Array = np.zeros(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from explorer.analysis.scales.quantisers import result_of, role_of
-from explorer.analysis.scales.sites import Reader, Site, find_sites, reader_of, recorded_site
+from explorer.analysis.scales.sites import Reader, ScaleSite, find_sites, reader_of, recorded_site
 from explorer.ir import Graph
 from explorer.rewrite import Cursor, History, Rewrite
 from explorer.rewrite.edit import Effect
@@ -14,13 +14,13 @@ from explorer.rewrite.facts import ScaleFact
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class ScaleState:
     """What is known of a scale at the positions `start` ≤ position < `stop`.
 
     `step` deleted its ops. `overwritten` and `lost` say what went wrong, if anything did.
     """
 
-    site: Site
+    site: ScaleSite
     value: int
     tensor: str
     reader: Reader
@@ -34,7 +34,7 @@ class Entry:
         return self.start <= position and (self.stop is None or position < self.stop)
 
 
-def entries_of(history: History) -> list[Entry]:
+def entries_of(history: History) -> list[ScaleState]:
     """Every state of every scale. The scales are in program order."""
     ledger, cursor = _Ledger(), Cursor(history)
     ledger.survey(cursor.graph, 0)
@@ -67,10 +67,10 @@ def _makes_scales(rewrite: Rewrite, effect: Effect) -> bool:
 
 class _Ledger:
     def __init__(self) -> None:
-        self.states: dict[Site, list[Entry]] = {}
-        self._in_graph: dict[int, Site] = {}  # by the id of its last op
-        self._recorded: dict[int, list[Site]] = {}  # by the value that it is recorded against
-        self._told: dict[int, Site] = {}  # by the op whose inputs_scale holds it
+        self.states: dict[ScaleSite, list[ScaleState]] = {}
+        self._in_graph: dict[int, ScaleSite] = {}  # by the id of its last op
+        self._recorded: dict[int, list[ScaleSite]] = {}  # by the value that it is recorded against
+        self._told: dict[int, ScaleSite] = {}  # by the op whose inputs_scale holds it
 
     def survey(self, graph: Graph, position: int) -> None:
         """List afresh the scales that are in the graph, in place of those that were."""
@@ -83,7 +83,7 @@ class _Ledger:
                 sites.append(recorded_site(graph.values_by_id[id_], graph, position))
                 self._recorded[id_] = [sites[-1]]
         for site in sites:
-            self.states[site] = [Entry(site, site.value, site.tensor, site.reader, position)]
+            self.states[site] = [ScaleState(site, site.value, site.tensor, site.reader, position)]
 
     def follow(self, step: int, rewrite: Rewrite, effect: Effect, after: Graph) -> None:
         for id_, (old, new) in rewrite.edit.scales.items():
@@ -99,7 +99,7 @@ class _Ledger:
             if self.states[site][-1].reader.id in effect.removed:
                 self._amend(site, step, reader=reader_of(result_of(after.ops_by_id[id_])))
 
-    def _delete(self, site: Site, step: int, rewrite: Rewrite, after: Graph) -> None:
+    def _delete(self, site: ScaleSite, step: int, rewrite: Rewrite, after: Graph) -> None:
         fact = next(iter(_facts(rewrite)), None)
         value = fact.value if fact else self.states[site][-1].value
         recorded = fact.recorded if fact else value in rewrite.edit.scales
@@ -111,7 +111,7 @@ class _Ledger:
         tensor = after.values_by_id[value].label if value in after.values_by_id else site.tensor
         self._amend(site, step, step=step, value=value, tensor=tensor, lost=lost)
 
-    def _tell_readers(self, site: Site, step: int, effect: Effect) -> None:
+    def _tell_readers(self, site: ScaleSite, step: int, effect: Effect) -> None:
         for id_, (old, new) in effect.changed.items():
             was, now = (
                 [s.attrs.get(f"inputs_{k}") for k in ("index", "scale")] for s in (old, new)
@@ -122,7 +122,7 @@ class _Ledger:
                     self._amend(self._told[id_], step, overwritten=reason)
                 self._told[id_] = site
 
-    def _amend(self, site: Site, at: int, /, **changes: Any) -> None:
+    def _amend(self, site: ScaleSite, at: int, /, **changes: Any) -> None:
         states = self.states[site]
         amended = replace(states[-1], start=at + 1, **changes)
         if states[-1].start == amended.start:

@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.analysis.scales.figures import Figures
 from explorer.analysis.scales.quantisers import Grid, peaks, tensor_of
-from explorer.analysis.scales.sites import Site
+from explorer.analysis.scales.sites import ScaleSite
 from explorer.errors import ExplorerError
 from explorer.evaluate.frames import Frame
 from explorer.evaluate.recording import Recording
@@ -39,12 +39,12 @@ class _Unrounded(Recording):
 class Measurer:
     """Measures `sites` in `graph`, which it takes as its own. `done` counts the samples."""
 
-    def __init__(self, graph: Graph, sites: Sequence[Site]) -> None:
+    def __init__(self, graph: Graph, sites: Sequence[ScaleSite]) -> None:
         self.graph = graph
         self.figures = {site: Figures(site) for site in sites}
         self.done = 0
         self._probes = {site: self._bypass(site) for site in sites}
-        self._settled: set[Site] = set()
+        self._settled: set[ScaleSite] = set()
         self._terms = Terms(_BUDGET)
 
     def add(self, feeds: Feeds) -> None:
@@ -60,7 +60,7 @@ class Measurer:
     def release(self) -> None:
         self._terms = Terms(_BUDGET)
 
-    def _measure(self, site: Site, probe: Value, frames: list[Frame]) -> None:
+    def _measure(self, site: ScaleSite, probe: Value, frames: list[Frame]) -> None:
         for frame in dict.fromkeys(frames):
             tensor = self._read(frame, probe.id)
             if tensor.size:
@@ -85,7 +85,7 @@ class Measurer:
             raise ExplorerError((term and term.seeded) or "it is not a tensor")
         return data
 
-    def _bypass(self, site: Site) -> Value:
+    def _bypass(self, site: ScaleSite) -> Value:
         """Hand the site's readers a copy of its tensor, which in-place ops can then overwrite."""
         value = self.graph.values_by_id[site.value]
         if site.into is None or not site.ops:

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from explorer.analysis.scales.figures import Figures
-from explorer.analysis.scales.ledger import Entry, entries_of
+from explorer.analysis.scales.ledger import ScaleState, entries_of
 from explorer.analysis.scales.measuring import Measurer
 from explorer.analysis.scales.rows import ScaleRow, make_row, severity
 from explorer.analysis.table import Table
 from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.executor.interpreter import Feeds
-from explorer.progress import reporter
+from explorer.progress import Progress, reporter
 from explorer.rewrite import Cursor
 
 COLUMNS = (
@@ -31,20 +31,22 @@ class Scales:
         self._lock = threading.RLock()
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ScaleState]:
         return entries_of(self.samples.history)
 
     def table(self, position: int) -> Table[ScaleRow]:
         entries = [entry for entry in self.entries if entry.holds_at(position)]
         return Table(self.rows(entries), "scales", COLUMNS)
 
-    def rows(self, entries: Sequence[Entry]) -> list[ScaleRow]:
+    def rows(
+        self, entries: Sequence[ScaleState], progress: Progress | None = None
+    ) -> list[ScaleRow]:
         """Measured on every sample, and ranked among themselves."""
-        with reporter(text="Measuring the scales") as report:
+        with reporter(progress, "Measuring the scales") as report:
             for position in dict.fromkeys(entry.site.position for entry in entries):
                 while self._advance(position):
                     report(
-                        self._measurers[position].done / len(self._feeds[0]), "Measuring the scales"
+                        self._measurer(position).done / len(self._feeds[0]), "Measuring the scales"
                     )
         figures = [self.figures(entry) for entry in entries]
         rows = [make_row(*pair, self.samples.seeded) for pair in zip(entries, figures, strict=True)]
@@ -53,30 +55,25 @@ class Scales:
             rows[index] = replace(rows[index], rank=rank)
         return rows
 
-    def figures(self, entry: Entry) -> Figures:
+    def figures(self, entry: ScaleState) -> Figures:
         while self._advance(entry.site.position):
             pass
-        return self._measurers[entry.site.position].figures[entry.site]
+        return self._measurer(entry.site.position).figures[entry.site]
 
-    def advance(self) -> float:
-        """Measure one more sample. Gives the share of all the measuring that is done."""
-        positions = sorted({entry.site.position for entry in self.entries})
-        if not any(map(self._advance, positions)):
-            return 1.0
-        done = sum(measurer.done for measurer in self._measurers.values())
-        return done / (len(positions) * len(self._feeds[0]))
-
-    def _advance(self, position: int) -> bool:
+    def _measurer(self, position: int) -> Measurer:
         with self._lock:
-            feeds, problem = self._feeds
             if position not in self._measurers:
                 sites = dict.fromkeys(e.site for e in self.entries if e.site.position == position)
                 graph = Cursor(self.samples.history).seek(position)
                 self._measurers[position] = Measurer(graph, list(sites))
                 for figures in self._measurers[position].figures.values():
-                    figures.problem = problem
+                    figures.problem = self._feeds[1]
+            return self._measurers[position]
+
+    def _advance(self, position: int) -> bool:
+        with self._lock:
             # Half a sample cannot be taken back, so after an interrupt the measuring starts again.
-            measurer = self._measurers[position]
+            measurer, feeds = self._measurer(position), self._feeds[0]
             if measurer.done == len(feeds):
                 return False
             del self._measurers[position]

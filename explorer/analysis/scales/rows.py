@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from explorer.analysis.scales.figures import Figures
-from explorer.analysis.scales.ledger import Entry
-from explorer.analysis.scales.sites import Site
+from explorer.analysis.scales.ledger import ScaleState
+from explorer.analysis.scales.sites import ScaleSite
 
 HEAVY_CLIPPING = 0.01
 LEAST_RANGE_USED = 0.25
@@ -53,7 +53,7 @@ class ScaleRow:
     consumer_id: int | None = None
 
 
-def make_row(entry: Entry, figures: Figures | None = None, seeded: bool = False) -> ScaleRow:
+def make_row(entry: ScaleState, figures: Figures | None = None, seeded: bool = False) -> ScaleRow:
     """Without `figures`, the row has what is known before the model is run."""
     site, grid = entry.site, entry.site.grid
     values = grid.values
@@ -104,7 +104,7 @@ def _with_figures(row: ScaleRow, figures: Figures) -> ScaleRow:
     return replace(row, clipped=figures.outside, sqnr_db=figures.sqnr_db)
 
 
-def _faults(row: ScaleRow, entry: Entry) -> Iterator[tuple[str, str]]:
+def _faults(row: ScaleRow, entry: ScaleState) -> Iterator[tuple[str, str]]:
     if unusable := _unusable(row.values) or _unusable(entry.site.back.values):
         yield UNUSABLE, unusable
     if difference := _mismatch(entry.site):
@@ -127,7 +127,7 @@ def _unusable(values: tuple[float, ...]) -> str:
     return f"the scale is {bad[0]:g}" if bad else ""
 
 
-def _mismatch(site: Site) -> str:
+def _mismatch(site: ScaleSite) -> str:
     into, back = site.grid, site.back
     for what, first, second in (
         ("only_observer", into.observes, back.observes),
@@ -142,7 +142,9 @@ def _mismatch(site: Site) -> str:
     return ""
 
 
-def _remarks(row: ScaleRow, site: Site, figures: Figures | None, seeded: bool) -> Iterator[str]:
+def _remarks(
+    row: ScaleRow, site: ScaleSite, figures: Figures | None, seeded: bool
+) -> Iterator[str]:
     if row.observer:
         yield "it only observes, and rounds nothing"
     elif site.into is None:

@@ -34,7 +34,7 @@ class Reader(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Site:
+class ScaleSite:
     """One scale, in the graph after `position` steps.
 
     The tensor `value` is rounded onto the grid `into`, and restored from `back` as the value
@@ -60,7 +60,7 @@ class Site:
         return self.grid.observes and self.back.observes
 
 
-def find_sites(graph: Graph, position: int) -> Iterator[Site]:
+def find_sites(graph: Graph, position: int) -> Iterator[ScaleSite]:
     """A site for each dequantiser, and for each quantiser that has none."""
     for op in graph:
         role = role_of(op.name)
@@ -71,12 +71,12 @@ def find_sites(graph: Graph, position: int) -> Iterator[Site]:
             yield _site([op], grid, grid, position, restores=role == BOTH)
 
 
-def recorded_site(value: Value, graph: Graph, position: int) -> Site:
+def recorded_site(value: Value, graph: Graph, position: int) -> ScaleSite:
     """For a scale that is recorded against `value`, and has no op."""
     scale = graph.scales[value.id]
     grid = Grid.of(scale)
     into = None if scale.kind == "weight" else grid
-    return Site(position, value.id, value.label, scale.kind, into, grid, (), reader_of(value))
+    return ScaleSite(position, value.id, value.label, scale.kind, into, grid, (), reader_of(value))
 
 
 def reader_of(value: Value | None) -> Reader:
@@ -103,7 +103,7 @@ def _is_paired(quantiser: Op) -> bool:
     return any(role_of(op.name) == DEQUANTISES and tensor_of(op) is levels for op in users)
 
 
-def _dequantiser_site(op: Op, graph: Graph, position: int) -> Site:
+def _dequantiser_site(op: Op, graph: Graph, position: int) -> ScaleSite:
     back, source = read_grid(op, graph), tensor_of(op).op
     if source and role_of(source.name) == QUANTISES:
         into = read_grid(source, graph)
@@ -116,7 +116,9 @@ def _dequantiser_site(op: Op, graph: Graph, position: int) -> Site:
             if value and value.parameter_name:
                 grid = _weight_grid(op, source, back, graph)
                 reader = _reader(source, index)
-                return Site(position, value.id, value.label, "weight", None, grid, (op.id,), reader)
+                return ScaleSite(
+                    position, value.id, value.label, "weight", None, grid, (op.id,), reader
+                )
     return _site([op], None, back, position, restores=False)
 
 
@@ -133,12 +135,14 @@ def _weight_grid(dequantiser: Op, layer: Op, grid: Grid, graph: Graph) -> Grid:
     return Grid((scale,), None, 8, 127)
 
 
-def _site(ops: list[Op], into: Grid | None, back: Grid, position: int, restores: bool) -> Site:
+def _site(ops: list[Op], into: Grid | None, back: Grid, position: int, restores: bool) -> ScaleSite:
     value, result = tensor_of(ops[0]), result_of(ops[-1])
     kind = "weight" if _is_weight(value) else "activation"
     ids = tuple(op.id for op in ops)
     restored = result.id if result and restores else None
-    return Site(position, value.id, value.label, kind, into, back, ids, reader_of(result), restored)
+    return ScaleSite(
+        position, value.id, value.label, kind, into, back, ids, reader_of(result), restored
+    )
 
 
 def _is_weight(value: Value) -> bool:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from functools import cached_property
 
 from explorer.analysis.why_not import wording
-from explorer.analysis.why_not.lives import Lives
-from explorer.analysis.why_not.rows import Attempt, Sentences
+from explorer.analysis.why_not.naming import find_ops
+from explorer.analysis.why_not.rows import RuleAttempt, Sentences
 from explorer.errors import ExplorerError
+from explorer.ir.op import OpLabel
 from explorer.rewrite import History, Pass, PassRun, Refusal, Rule
+from explorer.rewrite.facts import Cause
 
 NO_REFUSALS = (
     "These steps come from Paddle or from a text, which tell what changed and never why a pattern "
@@ -21,8 +23,6 @@ NO_REFUSALS = (
 # A rule with more roots than this sorts ops by its first condition, as a wildcard does.
 _FEW_ROOTS = 4
 _FLOOD = 10
-_DONE = re.compile(r"\balready\b")
-_OTHER_NEIGHBOUR = re.compile(r"its (operand( \d+)? comes from|result goes to) ")
 _MISS_COLUMNS = ("op", "pass_name", "rule", "reason", "culprit", "progress")
 _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
 
@@ -30,10 +30,10 @@ _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
 class PassReport:
     """One run of a pass. Only a rule's last word on an op counts: the graph moves on."""
 
-    def __init__(self, history: History, run: PassRun, lives: Lives) -> None:
+    def __init__(self, history: History, run: PassRun) -> None:
         self.run = run
         self._rewrites = history.rewrites
-        self._lives = lives
+        self._lives = history.lives
         self._refusals = {(each.op, each.rule): each for each in run.refusals}
 
     @cached_property
@@ -47,22 +47,19 @@ class PassReport:
         return steps
 
     @cached_property
-    def near_misses(self) -> list[Attempt]:
+    def near_misses(self) -> list[RuleAttempt]:
         close = [each for each in self._left_alone if each.progress or not _is_broad(each.rule)]
-        attempts = list(map(self._refused, close))
-        met = Counter(each.rule.name for each in self._left_alone)
-        broad = {rule.name for rule in self.run.pass_.rules if _is_broad(rule)}
+        met = Counter(each.rule for each in self._left_alone)
+        alike = Counter(map(_condition, close))
         # When a pass did nothing, even its shallowest refusals are the answer to "why?".
         has_steps = self.run.stop > self.run.start
-        floods = [
-            group
-            for group in wording.grouped(attempts)
-            if _is_flood(len(group), met[group[0].rule])
-            and (group[0].rule in broad or (has_steps and _is_shallow(group[0])))
-        ]
-        glances = {each for group in floods for each in group}
-        kept = (each for each in attempts if each not in glances)
-        return sorted(kept, key=lambda attempt: -attempt.progress)
+        kept = (
+            each
+            for each in close
+            if not _is_flood(alike[_condition(each)], met[each.rule])
+            or not (_is_broad(each.rule) or (has_steps and _is_shallow(each)))
+        )
+        return sorted(map(self._refused, kept), key=lambda attempt: -attempt.progress)
 
     @cached_property
     def summary(self) -> str:
@@ -71,7 +68,7 @@ class PassReport:
             if failure := self._rewrites[run.stop - 1].failure:
                 return f"The pass stopped at step {run.stop - 1}: {failure}"
             return wording.summary(run.stop - run.start, self.near_misses, [])
-        names = self._lives.names_during(run.start, run.stop)
+        names = {label.name for op in self._lives if (label := self._label(op, run.start))}
         idle = [rule for rule in run.pass_.rules if not any(map(rule.applies_to, names))]
         refused = self.near_misses or list(map(self._refused, self._left_alone))
         return wording.summary(0, refused, idle)
@@ -82,14 +79,14 @@ class PassReport:
         refusals = self._refusals.values()
         rewrites = self._rewrites[self.run.start : self.run.stop]
         done = {op for each in rewrites if each.rule is not None for op in each.matched[:1]}
-        done |= {each.op for each in refusals if _DONE.search(each.reason)}
+        done |= {each.op for each in refusals if each.is_done}
         left = (each for each in refusals if each.op not in done)
-        return [each for each in left if self._lives.name(each.op, self.run.stop)]
+        return [each for each in left if self._label(each.op, self.run.stop)]
 
-    def attempts(self, op: int) -> list[Attempt]:
+    def attempts(self, op: int) -> list[RuleAttempt]:
         """Nothing if the op was not in the graph while the pass ran."""
         run = self.run
-        labels = self._lives.during(op, run.start, run.stop)
+        labels = self._lives[op].labels_between(run.start, run.stop)
         found = []
         for rule in run.pass_.rules:
             if steps := self._steps.get(op, {}).get(rule):
@@ -107,23 +104,28 @@ class PassReport:
             reason = f"step {position - 1} made it, and no rule changed it after that"
         else:
             reason = "no rule changed it or gave a reason"
-        return [Attempt(label, run.name, "ignored", reason, position)]
+        return [RuleAttempt(label, run.name, "ignored", reason, position)]
 
-    def _applied(self, op: int, rule: Rule, steps: list[int]) -> Attempt:
+    def _label(self, op: int | None, position: int) -> OpLabel | None:
+        return self._lives[op].label_at(position) if op in self._lives else None
+
+    def _applied(self, op: int, rule: Rule, steps: list[int]) -> RuleAttempt:
         step, rewrite = steps[0], self._rewrites[steps[0]]
-        label = self._lives.label(op, step) or self._lives.label(op, step + 1)
+        label = self._label(op, step) or self._label(op, step + 1)
         assert label is not None
         names = rule.name, rule.pattern
         if rewrite.failure:
             reason = rewrite.failure.removesuffix(".")
-            return Attempt(label, self.run.name, "refused", reason, step, *names, (step,))
-        return Attempt(label, self.run.name, "applied", rewrite.summary, step, *names, tuple(steps))
+            return RuleAttempt(label, self.run.name, "refused", reason, step, *names, (step,))
+        return RuleAttempt(
+            label, self.run.name, "applied", rewrite.summary, step, *names, tuple(steps)
+        )
 
-    def _refused(self, refusal: Refusal) -> Attempt:
-        label = self._lives.label(refusal.op, refusal.at)
+    def _refused(self, refusal: Refusal) -> RuleAttempt:
+        label = self._label(refusal.op, refusal.at)
         assert label is not None
-        culprit = self._lives.label(refusal.culprit, refusal.at)
-        return Attempt(
+        culprit = self._label(refusal.culprit, refusal.at)
+        return RuleAttempt(
             label,
             self.run.name,
             "refused",
@@ -140,11 +142,11 @@ class Refusals:
     def __init__(self, history: History) -> None:
         if not has_refusals(history):
             raise ExplorerError(NO_REFUSALS)
-        self._lives = Lives(history)
-        self.passes = [PassReport(history, run, self._lives) for run in history.runs]
+        self._lives = history.lives
+        self.passes = [PassReport(history, run) for run in history.runs]
 
-    def why_not(self, op: object) -> Sentences[Attempt]:
-        ops = self._lives.find(op)
+    def why_not(self, op: object) -> Sentences[RuleAttempt]:
+        ops = find_ops(self._lives, op)
         rows = [each for id_ in ops for report in self.passes for each in report.attempts(id_)]
         notes = []
         if rows and all(row.outcome == "ignored" for row in rows):
@@ -152,7 +154,7 @@ class Refusals:
             notes.append(f"No rule of these passes rewrote or refused {subject}.")
         return Sentences(rows, "attempts", _ATTEMPT_COLUMNS, notes)
 
-    def near_misses(self, pass_name: object = None) -> Sentences[Attempt]:
+    def near_misses(self, pass_name: object = None) -> Sentences[RuleAttempt]:
         reports = self.passes if pass_name is None else self._named(pass_name)
         rows = [each for report in reports for each in report.near_misses]
         rows.sort(key=lambda attempt: -attempt.progress)
@@ -180,9 +182,14 @@ def _is_broad(rule: Rule) -> bool:
     return len(rule.roots) > _FEW_ROOTS or any("*" in root for root in rule.roots)
 
 
-def _is_shallow(attempt: Attempt) -> bool:
+def _condition(refusal: Refusal) -> Hashable:
+    """Equal for the ops that got as far through a rule, and were refused for one cause."""
+    return refusal.rule, refusal.progress, refusal.cause
+
+
+def _is_shallow(refusal: Refusal) -> bool:
     """The first condition failed, or the op beside it is not of the pattern's type."""
-    return not attempt.progress or bool(_OTHER_NEIGHBOUR.match(attempt.reason))
+    return not refusal.progress or refusal.cause == Cause.OTHER_NEIGHBOUR
 
 
 def _is_flood(alike: int, met: int) -> bool:

@@ -16,7 +16,7 @@ _PRINTED_ROWS = 30
 
 
 @dataclass(frozen=True, repr=False)
-class Attempt:
+class RuleAttempt:
     """What one rule made of one op, or why a whole pass had nothing to say of it.
 
     `position` is the number of steps done by then. `progress` counts the conditions that held

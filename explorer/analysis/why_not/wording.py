@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from explorer.analysis.why_not.rows import Attempt
+from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.rewrite import Rule
+from explorer.words import count, listed
 
 _LISTED_KINDS = 5
 _TOLD_RULES = 2
@@ -17,15 +18,15 @@ _TOLD_VALUES = 5
 _VALUE = re.compile(r"(\w+ #\d+|%\d+|\[[^\[\]]*\]|(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?!\w))")
 
 
-def grouped(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
+def grouped(attempts: Iterable[RuleAttempt]) -> list[list[RuleAttempt]]:
     """Those that one rule refused in the same words, the closest first and then the commonest."""
-    groups: dict[tuple[str, ...], list[Attempt]] = {}
+    groups: dict[tuple[str, ...], list[RuleAttempt]] = {}
     for attempt in attempts:
         groups.setdefault((attempt.rule, *_VALUE.split(attempt.reason)[::2]), []).append(attempt)
     return sorted(groups.values(), key=lambda group: (-group[0].progress, -len(group)))
 
 
-def shared_reason(group: Sequence[Attempt]) -> str:
+def shared_reason(group: Sequence[RuleAttempt]) -> str:
     """The reason of a group, with the alternatives wherever its members differ."""
     return "".join(map(_either, zip(*(_VALUE.split(each.reason) for each in group), strict=True)))
 
@@ -36,11 +37,7 @@ def _either(values: Sequence[str]) -> str:
     common = [value for value, _ in Counter(v.partition(" #")[0] for v in values).most_common()]
     if len(common) > _TOLD_VALUES:
         common[_TOLD_VALUES - 1 :] = ["another"]
-    return _listed(common)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return listed(common, "or")
 
 
 def kinds(rules: Iterable[Rule]) -> str:
@@ -50,16 +47,12 @@ def kinds(rules: Iterable[Rule]) -> str:
     names = [root.removeprefix("pd_op.") if "*" not in root else root for root in roots]
     if len(names) > _LISTED_KINDS:
         names = [*names[: _LISTED_KINDS - 1], "similar"]
-    return _listed(names)
+    return listed(names, "or")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def summary(steps: int, refused: Sequence[Attempt], idle: Sequence[Rule]) -> str:
+def summary(steps: int, refused: Sequence[RuleAttempt], idle: Sequence[Rule]) -> str:
     """`refused` are the attempts worth telling of, and `idle` the rules that met no op."""
-    by_rule: dict[str, list[list[Attempt]]] = {}
+    by_rule: dict[str, list[list[RuleAttempt]]] = {}
     for group in grouped(refused):
         by_rule.setdefault(group[0].rule, []).append(group)
     clauses = [_rule_clause(groups) for groups in list(by_rule.values())[:_TOLD_RULES]]
@@ -73,7 +66,7 @@ def summary(steps: int, refused: Sequence[Attempt], idle: Sequence[Rule]) -> str
     return f"Nothing matched: {'; '.join(clauses) or 'no rule found anything left to change'}."
 
 
-def _rule_clause(groups: list[list[Attempt]]) -> str:
+def _rule_clause(groups: list[list[RuleAttempt]]) -> str:
     first, total = groups[0][0], sum(map(len, groups))
     if total == 1:
         return f"{first.rule} refused {first.op}, as {first.reason}"

@@ -10,7 +10,6 @@ from explorer.ir import Graph
 from explorer.progress import Progress
 from explorer.rewrite import Cursor, Rewrite
 from explorer.tracing import Trace
-from explorer.widget import jobs
 from explorer.widget.answers import JOBS, answer, describe, plain
 from explorer.widget.export.privacy import Censor
 from explorer.widget.session import Json, Request, Session
@@ -26,10 +25,7 @@ class Stored(NamedTuple):
 
 
 def stored_answers(trace: Trace, progress: Progress) -> Iterator[Stored]:
-    for step in trace.steps:
-        progress(step.index / len(trace.steps), "Checking the steps")
-        trace.check(upto=step.index + 1)
-    session = Session(trace.check())
+    session = Session(trace.check(progress=progress))
     session.is_shared = True
     censor = Censor(trace)
     parts = [
@@ -44,23 +40,16 @@ def stored_answers(trace: Trace, progress: Progress) -> Iterator[Stored]:
             def report(*_: object, share: float = done / len(requests), name: str = name) -> None:
                 progress(share, f"Writing {name}")
 
-            reply = _final_reply(session, kind, parameters, report)
+            report()
+            if kind == "start_job":
+                reply = _run_job(session, report, **parameters)
+            else:
+                reply = answer(session, kind, parameters)
             reply = censor.clean(reply, parameters.get("step"))
             yield Stored(kind, plain(parameters), json.dumps(reply, separators=(",", ":")))
 
 
-def _final_reply(session: Session, kind: str, parameters: Json, progress: jobs.Progress) -> Json:
-    """A job's is its result, and work that goes in turns is taken to its end."""
-    while True:
-        progress(None, "")
-        if kind == "start_job":
-            return _run_job(session, progress, **parameters)
-        reply = answer(session, kind, parameters)
-        if reply.get("result", {}).get("done", 1) >= 1:
-            return reply
-
-
-def _run_job(session: Session, progress: jobs.Progress, job: str, **parameters: object) -> Json:
+def _run_job(session: Session, progress: Progress, job: str, **parameters: object) -> Json:
     try:
         result = plain(JOBS[job](session, progress, **parameters))
     except Exception as error:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from explorer.draw.saving import MEDIA_TYPES, graph_picture, step_picture
 from explorer.errors import ExplorerError
-from explorer.widget.jobs import Progress
+from explorer.progress import Progress
+from explorer.widget.export.page import html_page
 from explorer.widget.session import Json, Session
 
 
@@ -26,9 +27,6 @@ def picture_file(session: Session, step: int, format: str, expanded: Sequence[in
 
 
 def page_file(session: Session, progress: Progress) -> Json:
-    # The export asks the presenters, of which this is one.
-    from explorer.widget.export.page import html_page
-
     return _file(session, ".html", "text/html", html_page(session.trace, progress).encode())
 
 

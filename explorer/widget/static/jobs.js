@@ -1,7 +1,6 @@
 // Long work, which runs in the kernel's background while this polls it.
 import { fill, h } from "./dom.js";
 
-// Shorter than the checks' pause after a request, so that they leave the kernel to the job.
 const LONGEST_PAUSE_MS = 100;
 const FIRST_PAUSE_MS = 15;
 
@@ -32,7 +31,7 @@ export function createRunner(app, { cancellable = true } = {}) {
       let status = await app.request("start_job", { job, ...parameters });
       mine.id = status.id;
       for (let pause = FIRST_PAUSE_MS; !status.finished && current === mine; pause *= 2) {
-        if (status.fraction == null) bar.removeAttribute("value");
+        if (!status.fraction) bar.removeAttribute("value");
         else bar.value = status.fraction;
         text.textContent = status.text ?? "";
         await new Promise((resume) => setTimeout(resume, Math.min(pause, LONGEST_PAUSE_MS)));

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.analysis.precision.accuracy import measure_accuracy
+from explorer.progress import Progress
 from explorer.tracing import Trace
-from explorer.widget.jobs import Progress
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs.precision_map import outline
 
@@ -15,14 +15,14 @@ _KEPT = "pinned"
 
 def workload(session: Session, progress: Progress) -> Json:
     """A trace's first map runs the model. After this job, maps and conversions are quick."""
-    progress(None, "Counting the work of each op")
+    progress(0, "Counting the work of each op")
     session.trace.precision_map()
     return {}
 
 
 def prices(session: Session, progress: Progress) -> Json:
     trace = session.trace
-    table = trace.pricer.table(lambda: progress(None, "Comparing each op with the float32 run"))
+    table = trace.pricer.table(progress)
     rows = [
         {
             "op": row.op,
@@ -47,7 +47,7 @@ def pin(session: Session, progress: Progress, pins: Sequence[str]) -> Json:
     if not pins:
         original.what_if = None
         return pinned(session)
-    progress(None, "Running the passes again")
+    progress(0, "Running the passes again")
     trace = original.trace.pin(*pins)
     before, after = _side(original.trace, progress), _side(trace, progress)
     # The last chance for a cancelled job to leave the what-if as it is.
@@ -101,9 +101,7 @@ def _side(trace: Trace, progress: Progress) -> Json:
 
 
 def _accuracy(trace: Trace, progress: Progress) -> Json:
-    accuracy = measure_accuracy(
-        trace.baseline, trace.result, checkpoint=lambda: progress(None, "Measuring the drift")
-    )
+    accuracy = measure_accuracy(trace.baseline, trace.result, report=progress)
     return {
         "overall": accuracy.overall,
         "worst": accuracy.worst,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
@@ -11,14 +10,13 @@ import numpy as np
 
 from explorer.analysis.scales import ScaleRow
 from explorer.analysis.scales.figures import Figures
-from explorer.analysis.scales.ledger import Entry
+from explorer.analysis.scales.ledger import ScaleState
 from explorer.analysis.scales.rows import WASTES, make_row
 from explorer.errors import ExplorerError
 from explorer.ir import Array
+from explorer.progress import Progress
 from explorer.widget.session import Json, Request, Session, Tab
 
-# The kernel answers nothing else while it measures.
-_TURN_SECONDS = 0.25
 _MOST_BARS = 96
 _MOST_CHANNELS = 256
 _FEWEST_SHARED = 64
@@ -30,17 +28,14 @@ def scales(session: Session) -> Json:
     return {"rows": _dated(entries, [make_row(entry) for entry in entries])}
 
 
-def scale_figures(session: Session) -> Json:
-    """Measures for a moment. Ask again until `done` is 1: that answer has the full rows."""
-    report, deadline = session.trace.scale_report, time.monotonic() + _TURN_SECONDS
-    while (done := report.advance()) < 1:
-        if time.monotonic() > deadline:
-            return {"done": done}
-    rows = report.rows(report.entries)
+def scale_figures(session: Session, progress: Progress) -> Json:
+    """The same rows, measured on every sample."""
+    report = session.trace.scale_report
+    rows = report.rows(report.entries, progress)
     if session.is_shared:
         pairs = zip(rows, map(report.figures, report.entries), strict=True)
         rows = [_without_values(row) if _gives_away(figures) else row for row, figures in pairs]
-    return {"done": 1, "rows": _dated(report.entries, rows)}
+    return {"rows": _dated(report.entries, rows)}
 
 
 def scale_plot(session: Session, scale: int) -> Json:
@@ -72,7 +67,7 @@ def _without_values(row: ScaleRow) -> ScaleRow:
     return replace(row, seen_min=None, seen_max=None, range_used=None, note=note)
 
 
-def _dated(entries: list[Entry], rows: list[ScaleRow]) -> list[Json]:
+def _dated(entries: list[ScaleState], rows: list[ScaleRow]) -> list[Json]:
     """`deletedBy` looks ahead, so that a row can lead to its step before that is reached."""
     deleted_by = {entry.site: entry.step for entry in entries}
     ids = {site: index for index, site in enumerate(deleted_by)}
@@ -107,13 +102,14 @@ def _short(value: Any) -> Any:
 
 def _offline(session: Session) -> Iterator[Request]:
     yield "scales", {}
-    yield "scale_figures", {}
+    yield "start_job", {"job": "scale_figures"}
     sites = {entry.site for entry in session.trace.scale_report.entries}
     yield from (("scale_plot", {"scale": scale}) for scale in range(len(sites)))
 
 
 TAB = Tab(
     "Scales",
-    {"scales": scales, "scale_figures": scale_figures, "scale_plot": scale_plot},
-    offline=_offline,
+    {"scales": scales, "scale_plot": scale_plot},
+    {"scale_figures": scale_figures},
+    _offline,
 )

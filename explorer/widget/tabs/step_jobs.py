@@ -6,8 +6,8 @@ import re
 from itertools import count
 from pathlib import Path
 
+from explorer.progress import Progress
 from explorer.tracing.switching import Switchable, describe
-from explorer.widget.jobs import Progress
 from explorer.widget.session import Json, Presenter, Session
 
 
@@ -28,12 +28,11 @@ def switch_off(session: Session, progress: Progress, kind: str, step: int | None
     else:
         shown = session.step(step)
         what = {"match": shown, "pattern": shown.rewrite.rule or shown}.get(kind, shown.pass_name)
-    progress(None, "Running the passes again")
+    progress(0, "Running the passes again")
     without = trace.without(what)
     # The last chance for a cancelled job to leave the what-if as it is.
     progress(1.0, "Done")
-    change = describe(without.switched_off).removesuffix(".")
-    session.propose(without, change[0].lower() + change[1:])
+    session.propose(without, f"switched off: {describe(without.switched_off)}")
     return {}
 
 

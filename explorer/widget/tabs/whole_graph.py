@@ -9,10 +9,11 @@ from typing import NamedTuple
 from explorer.analysis.precision.decisions import precision_of
 from explorer.draw.families import family_of
 from explorer.draw.grouping import Group, Grouping
-from explorer.draw.lives import Life, lives_by_block
+from explorer.draw.order import lives_by_block
 from explorer.draw.wording import attr_text, clipped, source_text, type_text
 from explorer.ir import BOOKKEEPING, OpState
 from explorer.ir.state import ValueState
+from explorer.rewrite.lives import Life
 from explorer.widget.details import users, users_requests
 from explorer.widget.session import Json, Request, Session, Tab
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from explorer.analysis.why_not import wording
 from explorer.analysis.why_not.report import NO_REFUSALS, PassReport, has_refusals
-from explorer.analysis.why_not.rows import Attempt
+from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.errors import ExplorerError
+from explorer.progress import Progress
 from explorer.tracing import Trace
-from explorer.tracing.by_hand import BY_HAND, Available, is_unfinished
-from explorer.widget.jobs import Progress
+from explorer.tracing.by_hand import Available, is_unfinished
 from explorer.widget.picture import spotlight
 from explorer.widget.session import Json, Request, Session, Tab
 
@@ -22,7 +22,7 @@ def near_misses(session: Session) -> Json:
     if not has_refusals(trace.history):
         return {"unavailable": NO_REFUSALS}
     passes = [_pass(report) for report in trace.refusals.passes]
-    return {"passes": passes, "isUnfinished": is_unfinished(trace)}
+    return {"passes": passes, "isUnfinished": is_unfinished(trace.request)}
 
 
 def _pass(report: PassReport) -> Json:
@@ -41,7 +41,7 @@ def _pass(report: PassReport) -> Json:
     return {"summary": report.summary, "total": len(report.near_misses), "groups": groups}
 
 
-def _refusal(attempt: Attempt) -> Json:
+def _refusal(attempt: RuleAttempt) -> Json:
     """`draw` holds the parameters of its picture. With no other culprit, the op is at fault."""
     culprit = attempt.culprit or attempt.op
     draw = {"at": attempt.position, "ops": [attempt.op.id], "culprit": culprit.id}
@@ -58,7 +58,7 @@ def why_not(session: Session, op: int) -> Json:
     }
 
 
-def _attempt(attempt: Attempt) -> Json:
+def _attempt(attempt: RuleAttempt) -> Json:
     row = {"pass": attempt.pass_name, "rule": attempt.rule}
     if attempt.outcome == "refused":
         return {**row, **_refusal(attempt)}
@@ -71,7 +71,7 @@ def matches(session: Session, position: int) -> Json:
     return {"rows": [_match(each, trace) for each in trace.matches(position)]}
 
 
-def _match(match: Available, trace: Trace) -> Json:
+def _match(match: Available[Trace], trace: Trace) -> Json:
     upcoming = trace.history.rewrites[match.position : match.position + 1]
     is_next = any(
         (each.pass_name, each.rule and each.rule.name, each.matched[:1])
@@ -83,7 +83,7 @@ def _match(match: Available, trace: Trace) -> Json:
 
 
 def apply_match(session: Session, progress: Progress, position: int, index: int) -> Json:
-    progress(None, "Applying the match")
+    progress(0, "Applying the match")
     found = session.trace.matches(position)
     if not 0 <= index < len(found):
         raise ExplorerError("That match is no longer available. Run the widget's cell again.")
@@ -91,16 +91,16 @@ def apply_match(session: Session, progress: Progress, position: int, index: int)
 
 
 def finish_passes(session: Session, progress: Progress) -> Json:
-    progress(None, "Running the passes")
+    progress(0, "Running the passes")
     return _propose(session, progress, session.trace.finish(), len(session.trace.steps))
 
 
 def _propose(session: Session, progress: Progress, trace: Trace, step: int) -> Json:
     # The last chance for a cancelled job to leave the what-if as it is.
     progress(1.0, "Done")
-    steps = [str(run.start) for run in trace.history.runs if BY_HAND in run.notes]
+    steps = [str(run.start) for run in trace.history.runs if run.is_by_hand]
     chosen = f"step {steps[0]} is" if len(steps) == 1 else f"steps {', '.join(steps)} are"
-    rest = "" if is_unfinished(trace) else ", and then the passes run to their end"
+    rest = "" if is_unfinished(trace.request) else ", and then the passes run to their end"
     session.propose(trace, f"{chosen} chosen by hand{rest}")
     return {"step": step}
 
@@ -117,7 +117,7 @@ def _offline(session: Session) -> Iterator[Request]:
         return
     for pass_ in near_misses(session)["passes"]:
         yield from (("spotlight", op["draw"]) for group in pass_["groups"] for op in group["ops"])
-    for op in dict.fromkeys([*history.first.ops_by_id, *session.events]):
+    for op in history.lives:
         yield "why_not", {"op": op}
     for position in sorted({0, *(run.stop for run in history.runs)}):
         yield "matches", {"position": position}

@@ -1,6 +1,7 @@
 // Every quantisation scale, the worst first. The table shows at once, and its figures follow.
 import { fill, h } from "../dom.js";
 import { count, decibels, figure, percent, shortLayer } from "../format.js";
+import { createRunner } from "../jobs.js";
 import { createTable, rowsAt } from "../table.js";
 import { scaleView, showScale } from "./scale_view.js";
 
@@ -26,21 +27,20 @@ const COLUMNS = [
 
 export function create(app) {
   let all = null;
-  let done = 0;
+  let isMeasured = false;
   let chosen = null;
   const plots = new Map();
   const table = createTable({ columns: COLUMNS, noun: "scale", onPick: (row) => pick(row).catch(app.fail) });
   const view = h(".px-scale-view", { hidden: "" });
-  const element = h(".px-scales", {}, table.element, view);
+  const runner = createRunner(app, { cancellable: false });
+  const element = h(".px-scales", {}, runner.element, table.element, view);
   let measuring = null;
 
   async function measure() {
-    while (done < 1 && !app.signal?.aborted) {
-      const answer = await app.request("scale_figures");
-      all = answer.rows ?? all;
-      done = answer.done;
-      draw();
-    }
+    const answer = await runner.run("scale_figures");
+    if (!answer) return;
+    [all, isMeasured] = [answer.rows, true];
+    draw();
   }
 
   async function pick(row) {
@@ -61,13 +61,13 @@ export function create(app) {
     const row = rows.find(({ id }) => id === chosen);
     table.show({
       rows,
-      summary: summary(rows, done),
+      summary: summary(rows, isMeasured),
       empty: all.length ? "There are no scales at this step." : "This model has no scales: it is not quantised.",
       isCurrent: (each) => (row ? each === row : each.step === app.state.step),
     });
     view.hidden = !row;
     fill(view, row && scaleView(row, plots.get(chosen), () => choose(null)));
-    element.dataset.measured = done === 1;
+    element.dataset.measured = isMeasured;
   }
 
   async function update() {
@@ -102,9 +102,8 @@ function sourceName({ tensor, parameter }) {
   return tensor.startsWith("%") ? parameter.replace(/[@.]scale$/, "") : "";
 }
 
-function summary(rows, done) {
-  if (!rows.length) return null;
-  if (done < 1) return `Measuring… ${Math.floor(done * 100)}%`;
+function summary(rows, isMeasured) {
+  if (!rows.length || !isMeasured) return null;
   const total = (test) => rows.filter(test).length;
   const [flagged, observers] = [total((row) => row.flagged), total((row) => row.observer)];
   const parts = [

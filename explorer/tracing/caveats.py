@@ -1,0 +1,32 @@
+"""What limits the checks of a whole trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from explorer.evaluate.samples import Samples
+from explorer.replay.backend import Replay
+from explorer.tracing.request import Request
+from explorer.tracing.switching import describe
+
+
+def caveats(request: Request, samples: Samples) -> Iterator[str]:
+    history, first = samples.history, samples.history.first
+    if isinstance(history, Replay) and history.translator:
+        yield f"The first graph is Paddle {history.translator}'s own translation."
+    if request.skipped:
+        yield f"These passes of the predictor were not replayed: {', '.join(request.skipped)}."
+    if samples.seeded and first.inputs:
+        yield "No feeds were given, so the inputs are seeded and random."
+    if not first.fetches:
+        yield "The program has no outputs, so all of it counts as unused."
+    missing = set(first.missing_weights)
+    if missing & first.seedable:
+        yield "The text holds no weights, so the checks use seeded ones."
+    if missing := missing - first.seedable:
+        yield (
+            f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
+            "the others are checked on seeded values."
+        )
+    if request.off:
+        yield f"Switched off: {describe(request.off)}."
