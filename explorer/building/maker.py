@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.building.shapes import result_types
-from explorer.building.signatures import Signature, Slot, signature_of
 from explorer.errors import ExplorerError
 from explorer.executor.call import find_kernel
-from explorer.executor.registry import Unsupported
+from explorer.executor.registry import Role, Unsupported
+from explorer.executor.signature import Signature, Slot, signature_of
 from explorer.ir import Array, Attrs, Graph, Op, Type, Value
 from explorer.ir.attrs import OpaqueAttr, Place
 from explorer.ir.builder import full_name
@@ -24,7 +24,7 @@ from explorer.ir.types import FLOAT_NAMES, SHORT_NAMES
 # A number becomes a `full`, sizes a `full_int_array`, an array a weight, and values a `combine`.
 Operand: TypeAlias = Value | Sequence[Value] | ArrayLike | None
 
-_DATA = Slot("operand", holds_sizes=False, is_optional=True)
+_DATA = Slot("operand")
 
 
 class CannotBuild(ExplorerError):
@@ -143,7 +143,7 @@ def _dtype_among(operands: Sequence[Operand]) -> str | None:
 
 def _dtype_for(array: Array, slot: Slot, like: str | None) -> str:
     """A Python value takes the type of the tensor beside it, unless that would change it."""
-    is_index = slot.name in ("index", "ids", "repeats", "count") or array.dtype.kind == "b"
+    is_index = Role.INDEX in slot.roles or array.dtype.kind == "b"
     fits = like in FLOAT_NAMES or array.dtype.kind in "iu"
     return like if like and fits and not is_index else array.dtype.name
 

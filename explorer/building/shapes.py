@@ -8,32 +8,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from explorer.building.constants import constant_of
-from explorer.building.signatures import signature_of
 from explorer.errors import ExplorerError
 from explorer.executor.call import Data, ExecutionError, find_kernel, prepare
+from explorer.executor.registry import Role
+from explorer.executor.signature import describe
 from explorer.ir import Attrs, Graph, Op, TensorType, Type, Value, VectorType
 from explorer.ir.infer import infer_types
 from explorer.ir.op import types_of
-from explorer.ir.types import with_dtype
+from explorer.ir.types import tensors_of, type_of, with_dtype
 
 Sizes: TypeAlias = tuple[int, ...]
 
 # A larger tensor is data, and its values decide no shape.
 _MAX_SETTING = 64
-_PLAIN = {"builtin.combine", "builtin.split", "pd_op.full", "pd_op.full_int_array"}
-# From this operand on, values decide the sizes of the result.
-_SIZED_BY_VALUES = {
-    **dict.fromkeys(("nonzero", "arange", "eye"), 0),
-    **dict.fromkeys(("masked_select", "one_hot", "topk", "repeat_interleave_with_tensor_index"), 1),
-    "linspace": 2,
-    "sequence_mask": 0,
-}
-_BROADCASTING = {"add", "subtract", "multiply", "divide", "maximum", "minimum"}
 
 
 def result_types(
@@ -41,46 +33,15 @@ def result_types(
 ) -> list[Type]:
     """An op with no kernel is taken to keep the type of its first operand."""
     op, types = Op(0, name, attrs), types_of(inputs)
-    if name in _PLAIN or _keeps_sizes(op, types) or find_kernel(op) is None:
+    kernel = find_kernel(op)
+    if kernel is None:
         return infer_types(name, types, attrs)
-    _require_fit(op, types)
-    if op.kind in _BROADCASTING and len({value.dtype for value in inputs if value}) == 1:
-        return infer_types(name, types, attrs)
-    found = _Trials(graph, op, inputs).types()
-    if op.kind.endswith("d_with_index") and len(found) == 1:
-        found.append(with_dtype(found[0], "int32"))
-    signature = signature_of(name)
-    return signature.with_spare_results(found) if signature else found
-
-
-def _keeps_sizes(op: Op, types: Sequence[Type]) -> bool:
-    """The built-in passes make many of these, and must keep the operand's layout as Paddle does."""
-    if not types or not isinstance(types[0], TensorType):
-        return False
-    if op.kind == "transpose":
-        rank = len(types[0].shape)
-        axes = [axis + rank if axis < 0 else axis for axis in op.attrs.get("perm", [rank])]
-        return sorted(axes) == list(range(rank))
-    return op.kind.startswith("set_value") or op.kind in ("scale", "cast")
-
-
-def _require_fit(op: Op, types: Sequence[Type]) -> None:
-    """The commonest mistakes, in plainer words than numpy's."""
-    shapes = [type_.shape for type_ in types if isinstance(type_, TensorType)]
-    if op.kind == "transpose" and shapes and "perm" in op.attrs:
-        raise ExecutionError(f"perm={op.attrs['perm']} is no order of {len(shapes[0])} axes")
-    if len(shapes) != 2:
-        return
-    x, y = shapes
-    if op.kind in _BROADCASTING:
-        for a, b in zip(reversed(x), reversed(y), strict=False):
-            if a != b and not {a, b} & {1, -1}:
-                raise ExecutionError(f"the sizes {a} and {b} do not broadcast")
-    elif op.kind == "matmul" and x and y:
-        columns = x[-2 if op.attrs.get("transpose_x") and len(x) > 1 else -1]
-        rows = y[-1 if op.attrs.get("transpose_y") or len(y) == 1 else -2]
-        if columns != rows and -1 not in (columns, rows):
-            raise ExecutionError(f"the first has {columns} columns, but the second has {rows} rows")
+    rule = kernel.declared.get("types")
+    found = rule(op, types) if rule else None
+    if found is None:
+        found = _Trials(graph, op, inputs).types()
+    spare = kernel.declared.get("spare", ()) if name.startswith("pd_op.") else ()
+    return found + [with_dtype(found[0], each) if isinstance(each, str) else each for each in spare]
 
 
 class _Trials:
@@ -90,18 +51,17 @@ class _Trials:
         self.inputs = inputs
         self.known = [_setting(graph, value) for value in inputs]
         unknown = [v.type for v, k in zip(inputs, self.known, strict=True) if v and k is None]
-        self.shapes = [tensor.shape for type_ in unknown for tensor in _tensors(type_)]
+        self.shapes = [tensor.shape for type_ in unknown for tensor in tensors_of(type_)]
         # Each dynamic size, as its tensor's shape and its axis.
         self.axes = [(shape, i) for shape in self.shapes for i, n in enumerate(shape) if n < 0]
 
     def types(self) -> list[Type]:
-        is_open = self._has_unknown_sizes()
-        if is_open and self.op.base_kind in ("reshape", "expand"):
-            return [self._of_unknown_shape()]
-        if is_open and self.op.kind in ("slice", "strided_slice"):
-            return [self._of_unknown_bounds()]
+        is_open, declared = self._has_unknown_sizes(), self.call.kernel.declared
+        rule = declared.get("dynamic_types")
+        if is_open and rule and (found := rule(self.op, types_of(self.inputs))):
+            return found
         sizes, types = self._first_fit()
-        if is_open or self.op.kind in ("nonzero", "masked_select"):
+        if is_open or declared.get("is_dynamic"):
             return [_merged(type_, None) for type_ in types]
         for index, other in enumerate(self._variations(sizes) if sizes else ()):
             with suppress(ExecutionError):
@@ -111,33 +71,12 @@ class _Trials:
         return types
 
     def _has_unknown_sizes(self) -> bool:
-        signature = signature_of(self.op.name)
-        slots = signature.slots if signature else ()
-        first = 1 if self.op.kind.endswith("_interp") else _SIZED_BY_VALUES.get(self.op.kind)
+        slots = describe(self.call.kernel).operands
         return any(
-            (first is not None and index >= first)
-            or (index < len(slots) and (slots[index].holds_sizes or slots[index].name == "axis"))
-            for index, value in enumerate(self.inputs)
-            if value is not None and value.type is not None and self.known[index] is None
+            slot.holds_sizes or Role.SIZING in slot.roles
+            for slot, value, known in zip(slots, self.inputs, self.known, strict=False)
+            if value is not None and value.type is not None and known is None
         )
-
-    def _of_unknown_shape(self) -> Type:
-        x, shape = types_of(self.inputs)
-        rank = sum(math.prod(tensor.shape) for tensor in _tensors(shape))
-        if rank < 0 or not isinstance(x, TensorType):
-            raise ExecutionError("the rank of its result is not known")
-        return TensorType(x.dtype, (-1,) * rank)
-
-    def _of_unknown_bounds(self) -> Type:
-        x = types_of(self.inputs)[0]
-        if not isinstance(x, TensorType):
-            raise ExecutionError("its first operand is not a tensor")
-        cut, dropped = (
-            {range(len(x.shape))[axis] for axis in self.op.attrs.get(name, ())}
-            for name in ("axes", "decrease_axis")
-        )
-        sizes = [-1 if i in cut else n for i, n in enumerate(x.shape) if i not in dropped]
-        return TensorType(x.dtype, tuple(sizes))
 
     def _first_fit(self) -> tuple[Sizes, list[Type]]:
         errors = []
@@ -193,7 +132,7 @@ class _Trials:
             for type_, known in zip(types_of(self.inputs), self.known, strict=True)
         ]
         try:
-            return [_type_of(result) for result in self.call.compute(operands)]
+            return [type_of(result) for result in self.call.compute(operands)]
         except MemoryError:
             raise ExplorerError("its operands are too large to try") from None
 
@@ -208,15 +147,9 @@ def _size_beside(shapes: Sequence[Sizes], axis: int) -> int:
 
 
 def _setting(graph: Graph, value: Value | None) -> Data:
-    if value is None or any(math.prod(t.shape) > _MAX_SETTING for t in _tensors(value.type)):
+    if value is None or any(math.prod(t.shape) > _MAX_SETTING for t in tensors_of(value.type)):
         return None
     return constant_of(graph, value)
-
-
-def _tensors(type_: Type) -> list[TensorType]:
-    if isinstance(type_, VectorType):
-        return [tensor for item in type_.items for tensor in _tensors(item)]
-    return [type_] if isinstance(type_, TensorType) else []
 
 
 def _stand_in(type_: Type, sizes: Iterator[int], fill: int) -> Data:
@@ -228,12 +161,6 @@ def _stand_in(type_: Type, sizes: Iterator[int], fill: int) -> Data:
     if -1 in type_.shape and math.prod(shape) > 2**27:
         raise ExecutionError("its operands are too large to try")
     return np.broadcast_to(np.array(fill, type_.dtype), shape)
-
-
-def _type_of(data: Any) -> Type:
-    if isinstance(data, list):
-        return VectorType(tuple(map(_type_of, data)))
-    return None if data is None else TensorType.of(data)
 
 
 def _merged(first: Type, second: Type) -> Type:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -14,31 +12,16 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.executor.call import Data, ExecutionError, find_kernel
 from explorer.executor.interpreter import Feeds
-from explorer.executor.registry import Kernel
 from explorer.executor.seeded import SeededInterpreter
+from explorer.executor.signature import describe
 from explorer.ir import Graph, Op, TensorType, Type, VectorType
 from explorer.ir.attrs import format_attr
 from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import PARAMETER
-from explorer.ir.types import OpaqueType
+from explorer.ir.types import type_of
 from explorer.legacy import TABLE, Untranslatable, translate
 from explorer.legacy.site import Malformed
 from explorer.rewrite import History
-
-# What an attribute may be, by the annotation of the kernel's parameter.
-_ATTR_KINDS: dict[str, tuple[type, ...]] = {
-    "bool": (int,),
-    "int": (int,),
-    "float": (int, float),
-    "str": (str,),
-}
-_ALWAYS_WRITTEN = {"pd_op.scale": ("bias", "bias_after_scale"), "pd_op.full": ("dtype",)}
-_OPERAND_KINDS: dict[str, tuple[type, ...]] = {
-    "Array": (TensorType,),
-    "Array | None": (TensorType, type(None)),
-    "list[Array]": (VectorType, OpaqueType),
-    "Ints": (TensorType, VectorType),
-}
 
 
 class Defects:
@@ -113,7 +96,7 @@ class _Inspector(SeededInterpreter):
             raise
         for value, data in zip(op.outputs, results, strict=False):
             if value.use_count and not _is_loosely_typed(op) and not self._fits(data, value.type):
-                self.found[op] = f"declares the result {value.type}, but gives {_type_of(data)}"
+                self.found[op] = f"declares the result {value.type}, but gives {type_of(data)}"
         return results
 
     def _fits(self, data: Data, type_: Type) -> bool:
@@ -133,12 +116,6 @@ def _is_loosely_typed(op: Op) -> bool:
     """Real exports misdeclare legacy ops, int8 weights, and the blanks that a loop starts from."""
     is_blank = op.kind == "full" and any(-1 in (value.shape or ()) for value in op.outputs)
     return is_blank or op.name.startswith(LEGACY) or op.name == PARAMETER
-
-
-def _type_of(data: Data) -> Type:
-    if isinstance(data, list):
-        return VectorType(tuple(map(_type_of, data)))
-    return None if data is None else TensorType.of(data)
 
 
 def _reach(op: Op) -> Iterator[Op]:
@@ -163,23 +140,22 @@ def _misfit(op: Op) -> str | None:
         return None
     if not op.outputs:
         return "has no result"
-    kinds = [parameter.kind for parameter in _parameters(kernel)]
-    most = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    if inspect.Parameter.VAR_POSITIONAL not in kinds and len(op.inputs) > most:
+    signature = describe(kernel)
+    if len(op.inputs) > len(signature.operands) and not signature.is_variadic:
         return f"has {len(op.inputs)} operands"
-    required = {*kernel.required, *_ALWAYS_WRITTEN.get(op.name, ())}
-    for index, parameter in enumerate(_parameters(kernel)):
-        annotation = str(parameter.annotation)
-        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
-            value = op.inputs[index] if index < len(op.inputs) else None
-            type_ = value.type if value else None
-            if not isinstance(type_, _OPERAND_KINDS.get(annotation, object)):
-                return f"has {type_ or 'nothing'} as operand {index}"
-        elif parameter.name in op.attrs:
-            if not _is_kind(op.attrs[parameter.name], annotation):
-                return f"has {parameter.name}={format_attr(op.attrs[parameter.name]):.40}"
-        elif parameter.name in required and not parameter.name.endswith("_"):
-            return f"has no attribute {parameter.name}"
+    for index, slot in enumerate(signature.operands):
+        value = op.inputs[index] if index < len(op.inputs) else None
+        type_ = value.type if value else None
+        if not isinstance(type_, slot.types):
+            return f"has {type_ or 'nothing'} as operand {index}"
+    # Text may leave out attributes, and they are filled in only for an op's plain form.
+    is_plain = op.name == f"pd_op.{op.base_kind}"
+    for name, attribute in signature.attrs.items():
+        if name in op.attrs:
+            if not attribute.admits(op.attrs[name]):
+                return f"has {name}={format_attr(op.attrs[name]):.40}"
+        elif attribute.is_required or (attribute.is_always_written and is_plain):
+            return f"has no attribute {name}"
     return None
 
 
@@ -197,15 +173,3 @@ def _legacy_misfit(op: Op) -> str | None:
     except Untranslatable:
         return None
     return next(filter(None, map(_misfit, steps)), None)
-
-
-def _is_kind(value: Any, annotation: str) -> bool:
-    container, _, item = annotation.removesuffix("]").partition("[")
-    if container in ("list", "Sequence") and "|" not in item:
-        return isinstance(value, list) and all(_is_kind(each, item) for each in value)
-    return isinstance(value, _ATTR_KINDS.get(annotation, object))
-
-
-@cache
-def _parameters(kernel: Kernel) -> tuple[inspect.Parameter, ...]:
-    return tuple(inspect.signature(kernel.function).parameters.values())

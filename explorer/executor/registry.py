@@ -13,16 +13,21 @@ a check may pass float64. A kernel that chooses its result's dtype, or rounds on
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from enum import Enum
+from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.ir import Array, Attrs, Op, TensorType, Type
+from explorer.ir.infer import infer_types
 from explorer.ir.types import is_float
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# From an op and the types of its operands to those of its results, or to None if it cannot say.
+TypeRule: TypeAlias = Callable[[Op, Sequence[Type]], list[Type] | None]
 
 
 class Unsupported(ExplorerError):
@@ -55,35 +60,86 @@ UNROUNDED = Arithmetic(rounding=False)
 WIDE = Arithmetic(rounding=False, wide=True)
 
 
-@dataclass(frozen=True, slots=True)
+class Role(Enum):
+    INDEX = "The operand holds integers, whatever the others hold."
+    SIZING = "The operand's values decide the sizes of the result."
+
+
+Index: TypeAlias = Annotated[Array, Role.INDEX]
+Sizing: TypeAlias = Annotated[Array, Role.SIZING]
+Count: TypeAlias = Annotated[Array, Role.INDEX, Role.SIZING]
+SPARE_BYTES, SPARE_FLOATS = TensorType("uint8", (-1,)), TensorType("float32", (-1,))
+
+
+class Declared(TypedDict, total=False):
+    """What the function's own signature cannot say. docs/executor.md has examples."""
+
+    # The operands that configure the op. They stay float32 when the op is placed in bf16, and do
+    # not decide the type of its result. A single number that is `named` is one already.
+    settings: Collection[int]
+    # The last operands, which may be given by Paddle's names. Each has its default, or if there
+    # is none, `int`, `float` or `list`.
+    named: Attrs
+    # The parameters that serve only the function's other ops, or older programs.
+    lacks: str
+    # The defaults that differ from the function's.
+    defaults: Attrs
+    # The attributes that Paddle holds in 64 bits.
+    wide: str
+    # The attributes that Paddle always writes, although the function has defaults for them.
+    always_written: str
+    # The results after the function's, which only training reads. A dtype has the first's shape.
+    spare: Sequence[Type | str]
+    # Result types come from running the function, unless `types` gives them. If an operand that
+    # decides sizes is not a constant, `dynamic_types` gives them, or else every size is dynamic.
+    types: TypeRule
+    dynamic_types: TypeRule
+    # Whether every size of the results is dynamic, whatever the operands.
+    is_dynamic: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Kernel:
     function: Callable[..., Any]
     attrs: frozenset[str]
     required: frozenset[str]
     takes_arithmetic: bool
     settings: frozenset[int]
+    declared: Declared
 
 
 KERNELS: dict[str, Kernel] = {}
 
 
-def kernel(*names: str, settings: Collection[int] = ()) -> Callable[[Function], Function]:
+def kernel(*names: str, **declared: Unpack[Declared]) -> Callable[[Function], Function]:
     """Register a kernel. `relu` also serves `pd_op.relu_` and `onednn_op.relu`.
 
-    `settings` are the float operands that configure the op, such as `scale`'s factor. They stay
-    float32 when the op is placed in bf16, and they do not decide the type of its result.
+    Ops that share a function but differ in what is declared get a decorator each.
     """
 
     def register(function: Function) -> Function:
         parameters = inspect.signature(function).parameters.values()
         attrs = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+        named = declared.get("named", {}).values()
+        last = enumerate(named, len(parameters) - len(attrs) - len(named))
+        numbers = [i for i, default in last if default is not list and type(default) is not list]
+        settings = frozenset([*declared.get("settings", ()), *numbers])
         takes_arithmetic = attrs.pop("arithmetic", None) is not None
         required = frozenset(name for name, p in attrs.items() if p.default is p.empty)
-        entry = Kernel(function, frozenset(attrs), required, takes_arithmetic, frozenset(settings))
+        entry = Kernel(function, frozenset(attrs), required, takes_arithmetic, settings, declared)
         KERNELS.update(dict.fromkeys(names, entry))
         return function
 
     return register
+
+
+def plain_types(op: Op, types: Sequence[Type]) -> list[Type]:
+    return infer_types(op.name, types, op.attrs)
+
+
+def keeps_sizes(op: Op, types: Sequence[Type]) -> list[Type] | None:
+    """Unlike running the kernel, this keeps the first operand's layout, as Paddle does."""
+    return plain_types(op, types) if types and isinstance(types[0], TensorType) else None
 
 
 def refuse_unless(supported: bool, what: str) -> None:

@@ -1,4 +1,4 @@
-"""Result types and attribute kinds that need no kernel. `explorer.building` knows every op."""
+"""Result types and attribute kinds for the code that comes before the kernels, such as `legacy`."""
 
 from __future__ import annotations
 
@@ -11,10 +11,7 @@ import numpy as np
 
 from explorer.ir.attrs import CPU, Attrs, Double, DType, Int64, IntArray, as_float32
 from explorer.ir.legacy import LEGACY
-from explorer.ir.traits import (
-    base_kind,
-    kind_of,
-)
+from explorer.ir.traits import base_kind, kind_of
 from explorer.ir.types import TensorType, Type, VectorType, with_dtype
 
 # Attributes that Paddle holds in a kind that a plain Python value does not imply.
@@ -73,8 +70,12 @@ def infer_types(name: str, inputs: Sequence[Type], attrs: Attrs) -> list[Type]:
         case "matmul":
             return [replace(tensors[0], shape=_matmul_shape(tensors[0], tensors[1], attrs))]
         case "add" | "subtract" | "multiply" | "divide" | "maximum" | "minimum":
-            return [replace(tensors[0], shape=_broadcast(tensors[0].shape, tensors[1].shape))]
+            return [broadcast_type(tensors[0], tensors[1])]
     return [first]
+
+
+def broadcast_type(x: TensorType, y: TensorType) -> TensorType:
+    return replace(x, shape=_broadcast(x.shape, y.shape))
 
 
 def _broadcast(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:

@@ -92,10 +92,18 @@ def with_dtype(type_: Type, dtype: str) -> Type:
     return type_
 
 
-def dtypes_of(type_: Type) -> list[str]:
-    """The element type of a tensor, or of each tensor in a vector."""
-    if isinstance(type_, TensorType):
-        return [type_.dtype]
+def tensors_of(type_: Type) -> list[TensorType]:
+    """A tensor, or each tensor in a vector."""
     if isinstance(type_, VectorType):
-        return [dtype for item in type_.items for dtype in dtypes_of(item)]
-    return []
+        return [tensor for item in type_.items for tensor in tensors_of(item)]
+    return [type_] if isinstance(type_, TensorType) else []
+
+
+def dtypes_of(type_: Type) -> list[str]:
+    return [tensor.dtype for tensor in tensors_of(type_)]
+
+
+def type_of(data: Array | list[Any] | None) -> Type:
+    if isinstance(data, list):
+        return VectorType(tuple(map(type_of, data)))
+    return None if data is None else TensorType.of(data)

@@ -3,9 +3,9 @@
 import pytest
 
 from explorer.building.shapes import result_types
-from explorer.building.signatures import signature_of
 from explorer.executor.call import find_kernel
 from explorer.executor.interpreter import Interpreter
+from explorer.executor.signature import signature_of
 from explorer.ir import BOOKKEEPING, TensorType
 from explorer.ir.infer import complete_attrs
 from tests.executor.kernel_inputs import INPUTS

@@ -1,6 +1,6 @@
 """Kernels by family. Importing a module registers its kernels."""
 
-from explorer.executor.kernels import (
+from explorer.executor.kernels import (  # noqa: F401
     activations,
     convolution,
     creation,
@@ -17,21 +17,3 @@ from explorer.executor.kernels import (
     shapes,
     vectors,
 )
-
-__all__ = [
-    "activations",
-    "convolution",
-    "creation",
-    "elementwise",
-    "fused",
-    "indexing",
-    "linear",
-    "normalisation",
-    "pooling",
-    "quantisation",
-    "recurrent",
-    "reductions",
-    "resampling",
-    "shapes",
-    "vectors",
-]

@@ -25,12 +25,12 @@ def relu(x: Array) -> Array:
     return np.asarray(np.maximum(x, 0))
 
 
-@kernel("relu6")
+@kernel("relu6", lacks="threshold")
 def relu6(x: Array, *, threshold: float = 6.0) -> Array:
     return clamp(x, 0, threshold)
 
 
-@kernel("leaky_relu")
+@kernel("leaky_relu", wide="negative_slope")
 def leaky_relu(x: Array, *, negative_slope: float = 0.02) -> Array:
     return np.where(x > 0, x, x * negative_slope)
 
@@ -72,7 +72,7 @@ def logsigmoid(x: Array) -> Array:
     return np.asarray(-np.logaddexp(0, -x))
 
 
-@kernel("swish", "silu")
+@kernel("swish", "silu", lacks="beta")
 def swish(x: Array, *, beta: float = 1.0) -> Array:
     return np.asarray(x / (1 + np.exp(x * -beta)))
 
@@ -128,7 +128,7 @@ def softsign(x: Array) -> Array:
     return np.asarray(x / (1 + np.abs(x)))
 
 
-@kernel("softplus")
+@kernel("softplus", wide="beta threshold")
 def softplus(x: Array, *, beta: float = 1.0, threshold: float = 20.0) -> Array:
     scaled = x * beta
     return np.where(scaled > threshold, x, np.logaddexp(0, scaled) / beta)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from explorer.executor.kernels.operands import (
+    VOLUME,
     Ints,
     channels_first,
     in_format,
@@ -29,6 +30,7 @@ from explorer.ir import Array
 # block must stay in cache. A dense product is better large, as each block reads every weight.
 _DEPTHWISE_BLOCK = 2**17
 _DENSE_BLOCK = 2**20
+_VOLUME = {**VOLUME, "dilations": [1] * 3}
 
 
 def _windows(
@@ -75,7 +77,8 @@ def _same_type(x: Array, weight: Array) -> tuple[Array, Array]:
     return x.astype(dtype, copy=False), weight.astype(dtype, copy=False)
 
 
-@kernel("conv2d", "conv3d")
+@kernel("conv2d")
+@kernel("conv3d", defaults=_VOLUME)
 def convolve(
     x: Array,
     weight: Array,
@@ -101,7 +104,8 @@ def convolve(
     return in_format(_multiply_windows(windows, weight, groups), data_format)
 
 
-@kernel("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
+@kernel("conv2d_transpose", "depthwise_conv2d_transpose", named={"output_size": []})
+@kernel("conv3d_transpose", lacks="size", defaults=_VOLUME)
 def convolve_transposed(
     x: Array,
     weight: Array,

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from explorer.executor.kernels.operands import Ints, integer, ints, require, require_room
-from explorer.executor.registry import Arithmetic, kernel
+from explorer.executor.registry import Arithmetic, Count, Sizing, kernel, plain_types
 from explorer.ir import Array
+from explorer.ir.attrs import CPU, DType
 
 # What Paddle writes for "the operand's own type".
 UNDEFINED = "Undefined(ALL_DTYPE)"
@@ -32,20 +33,20 @@ def _filled(shape: Sequence[int], value: Array) -> Array:
     return np.full(shape, value.reshape(()))
 
 
-@kernel("full")
+@kernel("full", always_written="dtype", types=plain_types)
 def full(
     *,
     shape: list[int],
     value: float,
     dtype: str = "float32",
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     return _filled(shape, constant(value, dtype, arithmetic))
 
 
-@kernel("full_int_array")
-def full_int_array(*, value: list[int], dtype: str = "int64", place: Any = None) -> Array:
+@kernel("full_int_array", types=plain_types)
+def full_int_array(*, value: list[int], dtype: str = "int64", place: Any = CPU) -> Array:
     return np.array(value, dtype)
 
 
@@ -56,15 +57,15 @@ def full_with_tensor(
     return _filled(ints(shape), value.astype(arithmetic.dtype(dtype)))
 
 
-@kernel("full_like", settings=[1])
+@kernel("full_like", named={"value": float})
 def full_like(
-    x: Array, value: Array, *, dtype: str = UNDEFINED, place: Any = None, arithmetic: Arithmetic
+    x: Array, value: Array, *, dtype: str = UNDEFINED, place: Any = CPU, arithmetic: Arithmetic
 ) -> Array:
     target = arithmetic.dtype(x.dtype.name if dtype == UNDEFINED else dtype)
     return _filled(x.shape, value.astype(target))
 
 
-@kernel("full_batch_size_like")
+@kernel("full_batch_size_like", wide="value")
 def full_batch_size_like(
     x: Array,
     *,
@@ -73,7 +74,7 @@ def full_batch_size_like(
     value: float,
     input_dim_idx: int = 0,
     output_dim_idx: int = 0,
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     sizes = list(shape)
@@ -81,14 +82,14 @@ def full_batch_size_like(
     return _filled(sizes, constant(value, dtype, arithmetic))
 
 
-@kernel("assign_value")
+@kernel("assign_value", wide="values")
 def assign_value(
     overwritten: Array | None = None,
     *,
     shape: list[int],
     dtype: str,
     values: list[Any],
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     return constant(values, dtype, arithmetic).reshape(shape)
@@ -96,12 +97,12 @@ def assign_value(
 
 @kernel("arange")
 def arange(
-    start: Array,
-    end: Array,
-    step: Array,
+    start: Sizing,
+    end: Sizing,
+    step: Sizing,
     *,
     dtype: str = "float64",
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     # Counted in the declared precision, so that the length is the same in every mode.
@@ -117,10 +118,10 @@ def arange(
 def linspace(
     start: Array,
     stop: Array,
-    count: Array,
+    count: Count,
     *,
     dtype: str,
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     require_room([integer(count)], np.dtype(np.float64))
@@ -130,11 +131,11 @@ def linspace(
 
 @kernel("eye")
 def eye(
-    rows: Array,
-    columns: Array,
+    rows: Sizing,
+    columns: Sizing,
     *,
     dtype: str = "float32",
-    place: Any = None,
+    place: Any = CPU,
     arithmetic: Arithmetic,
 ) -> Array:
     shape = integer(rows), integer(rows if integer(columns) == -1 else columns)
@@ -142,8 +143,8 @@ def eye(
     return np.eye(*shape, dtype=arithmetic.dtype(dtype))
 
 
-@kernel("one_hot")
-def one_hot(x: Array, classes: Array, *, arithmetic: Arithmetic) -> Array:
+@kernel("one_hot", named={"num_classes": int})
+def one_hot(x: Array, classes: Sizing, *, arithmetic: Arithmetic) -> Array:
     count, dtype = integer(classes), arithmetic.dtype("float32")
     require(bool(((x >= 0) & (x < count)).all()), f"a class is outside 0 to {count - 1}")
     require_room((*x.shape, count), dtype)
@@ -151,7 +152,9 @@ def one_hot(x: Array, classes: Array, *, arithmetic: Arithmetic) -> Array:
 
 
 @kernel("sequence_mask", settings=[1])
-def sequence_mask(lengths: Array, limit: Array, *, out_dtype: str, arithmetic: Arithmetic) -> Array:
+def sequence_mask(
+    lengths: Sizing, limit: Sizing, *, out_dtype: DType, arithmetic: Arithmetic
+) -> Array:
     count = integer(limit) if integer(limit) >= 0 else int(lengths.max())
     require_room((*lengths.shape, count), np.dtype(np.int64))
     return np.asarray(np.arange(count) < lengths[..., None]).astype(arithmetic.dtype(out_dtype))
@@ -172,14 +175,14 @@ def numel(x: Array) -> Array:
     return np.array(x.size, np.int64)
 
 
-@kernel("assign", "share_data", "assign_out_")
+@kernel("assign", "share_data", lacks="overwritten")
+@kernel("assign_out_")
 def assign(x: Array, overwritten: Array | None = None) -> Array:
     return x
 
 
-@kernel(
-    "memcpy", "memcpy_d2h", "memcpy_h2d", "assign_raw", "onednn_to_paddle_layout", "shadow_feed"
-)
+@kernel("memcpy", "memcpy_d2h", "memcpy_h2d", lacks="dst_layout")
+@kernel("assign_raw", "onednn_to_paddle_layout", "shadow_feed")
 def memcpy(x: Array, *, dst_place_type: int = 0, dst_layout: int = 0) -> Array:
     """These move a tensor to another device or memory layout, and keep its shape and values."""
     return x

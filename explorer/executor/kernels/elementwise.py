@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -10,9 +10,19 @@ import numpy as np
 
 from explorer.executor.kernels.activations import clamp
 from explorer.executor.kernels.operands import require, require_broadcast_room
-from explorer.executor.registry import Arithmetic, kernel, one_of, refuse_unless
-from explorer.ir import Array
+from explorer.executor.registry import (
+    SPARE_BYTES,
+    Arithmetic,
+    keeps_sizes,
+    kernel,
+    one_of,
+    refuse_unless,
+)
+from explorer.ir import Array, Op, TensorType, Type
+from explorer.ir.infer import broadcast_type
 from explorer.ir.types import is_float
+
+_FLOAT_MAX = 3.4028234663852886e38
 
 
 def _is_integer(x: Array) -> bool:
@@ -68,16 +78,19 @@ _UNARY: dict[str, Callable[[Array], Any]] = {
     "bitwise_not": np.invert,
 }
 
-_BINARY: dict[str, Callable[[Array, Array], Any]] = {
+_ARITHMETIC: dict[str, Callable[[Array, Array], Any]] = {
     "add": np.add,
     "subtract": np.subtract,
     "multiply": np.multiply,
     "divide": divide,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+}
+
+_BINARY: dict[str, Callable[[Array, Array], Any]] = {
     "floor_divide": lambda x, y: np.floor_divide(x, _nonzero_divisor(y)),
     "remainder": lambda x, y: np.remainder(x, _nonzero_divisor(y)),
     "elementwise_pow": _power,
-    "maximum": np.maximum,
-    "minimum": np.minimum,
     "fmax": np.fmax,
     "fmin": np.fmin,
     "atan2": np.arctan2,
@@ -108,8 +121,19 @@ def _binary(function: Callable[[Array, Array], Any]) -> Callable[[Array, Array],
     return apply
 
 
+def _broadcast_types(op: Op, types: Sequence[Type]) -> list[Type] | None:
+    match types:
+        case [TensorType() as x, TensorType() as y]:
+            for a, b in zip(reversed(x.shape), reversed(y.shape), strict=False):
+                require(a == b or bool({a, b} & {1, -1}), f"the sizes {a} and {b} do not broadcast")
+            return [broadcast_type(x, y)] if x.dtype == y.dtype else None
+    return None
+
+
 for _name, _of_one in _UNARY.items():
     kernel(_name)(_unary(_of_one))
+for _name, _of_two in _ARITHMETIC.items():
+    kernel(_name, types=_broadcast_types)(_binary(_of_two))
 for _name, _of_two in _BINARY.items():
     kernel(_name)(_binary(_of_two))
 
@@ -126,7 +150,7 @@ def _like(x: Array, number: Array | float) -> Array:
     return np.asarray(number).reshape(()).astype(x.dtype)
 
 
-@kernel("scale", settings=[1])
+@kernel("scale", named={"scale": 1.0}, always_written="bias bias_after_scale", types=keeps_sizes)
 def scale(x: Array, factor: Array, *, bias: float = 0.0, bias_after_scale: bool = True) -> Array:
     if not bias:
         return np.asarray(x * _like(x, factor))
@@ -145,7 +169,7 @@ def power(x: Array, *, y: float = 1.0) -> Array:
     return _power(x, int(y) if _is_integer(x) else y)
 
 
-@kernel("clip", settings=[1, 2])
+@kernel("clip", named={"min": -_FLOAT_MAX, "max": _FLOAT_MAX})
 def clip(x: Array, low: Array, high: Array) -> Array:
     bounds = [low.item(), high.item()]
     require(not bounds[0] > bounds[1], "the lower bound is above the upper one")
@@ -192,7 +216,7 @@ def lerp(x: Array, y: Array, weight: Array) -> Array:
     return np.asarray(x + weight * (y - x))
 
 
-@kernel("cast")
+@kernel("cast", types=keeps_sizes)
 def cast(x: Array, *, dtype: str, arithmetic: Arithmetic) -> Array:
     target = arithmetic.dtype(dtype)
     if is_float(x.dtype) and target.kind in "iu" and target.itemsize < 4:
@@ -201,7 +225,7 @@ def cast(x: Array, *, dtype: str, arithmetic: Arithmetic) -> Array:
     return x.astype(target, copy=False)
 
 
-@kernel("dropout", settings=[2])
+@kernel("dropout", named={"p": 0.5}, defaults={"is_test": True}, spare=[SPARE_BYTES])
 def dropout(
     x: Array,
     seed_tensor: Array | None = None,

@@ -51,7 +51,8 @@ def _refuse_int8(x: Array) -> None:
     refuse_unless(x.dtype.kind == "f", f"a fused op on {x.dtype}")
 
 
-@kernel("fused_conv2d", "fused_conv3d", "depthwise_conv2d", settings=[2])
+@kernel("fused_conv2d", "fused_conv3d", settings=[2])
+@kernel("depthwise_conv2d", settings=[2], lacks="bias residual")
 def fused_convolution(
     x: Array,
     weight: Array,

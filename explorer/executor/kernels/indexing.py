@@ -9,8 +9,10 @@ import numpy as np
 
 from explorer.executor.kernels.operands import Ints, axis_of, integer, ints, require, require_room
 from explorer.executor.kernels.shapes import unsqueezed
-from explorer.executor.registry import kernel, one_of, refuse_unless
-from explorer.ir import Array
+from explorer.executor.registry import Index, Sizing, keeps_sizes, kernel, one_of, refuse_unless
+from explorer.ir import Array, Op, TensorType, Type
+
+_BOUNDS = {"starts": list, "ends": list}
 
 
 def _region(
@@ -22,7 +24,19 @@ def _region(
     return (*index, ...)
 
 
-@kernel("slice")
+def _sliced_types(op: Op, types: Sequence[Type]) -> list[Type]:
+    x = types[0]
+    if not isinstance(x, TensorType):
+        raise ValueError("its first operand is not a tensor")
+    cut, dropped = (
+        {range(len(x.shape))[axis] for axis in op.attrs.get(name, ())}
+        for name in ("axes", "decrease_axis")
+    )
+    sizes = [-1 if i in cut else n for i, n in enumerate(x.shape) if i not in dropped]
+    return [TensorType(x.dtype, tuple(sizes))]
+
+
+@kernel("slice", named=_BOUNDS, wide="axes infer_flags decrease_axis", dynamic_types=_sliced_types)
 def slice_(
     x: Array,
     starts: Ints,
@@ -39,12 +53,12 @@ def slice_(
     return np.asarray(part.squeeze(tuple(decrease_axis)))
 
 
-@kernel("strided_slice")
+@kernel("strided_slice", named={**_BOUNDS, "strides": list}, dynamic_types=_sliced_types)
 def strided_slice(x: Array, starts: Ints, ends: Ints, strides: Ints, *, axes: list[int]) -> Array:
     return np.asarray(x[_region(x, axes, starts, ends, ints(strides))])
 
 
-@kernel("set_value_with_tensor")
+@kernel("set_value_with_tensor", wide="axes decrease_axes", types=keeps_sizes)
 def set_value_with_tensor(
     x: Array,
     values: Array,
@@ -63,7 +77,7 @@ def set_value_with_tensor(
     return out
 
 
-@kernel("set_value")
+@kernel("set_value", wide="axes decrease_axes shape values", types=keeps_sizes)
 def set_value(
     x: Array,
     starts: Ints,
@@ -83,14 +97,14 @@ def set_value(
 
 
 @kernel("index_select")
-def index_select(x: Array, index: Array, *, axis: int = 0) -> Array:
+def index_select(x: Array, index: Index, *, axis: int = 0) -> Array:
     axis = axis_of(axis, x.ndim)
     require_room((*x.shape[:axis], *index.shape, *x.shape[axis + 1 :]), x.dtype)
     return np.asarray(x.take(index, axis))
 
 
-@kernel("gather", settings=[2])
-def gather(x: Array, index: Array, axis: Array | None = None) -> Array:
+@kernel("gather", named={"axis": 0})
+def gather(x: Array, index: Index, axis: Sizing | None = None) -> Array:
     flat = index[:, 0] if index.ndim == 2 and index.shape[1] == 1 else index
     return index_select(x, flat, axis=0 if axis is None else integer(axis))
 
@@ -101,13 +115,13 @@ def _coordinates(index: Array) -> tuple[Array, ...]:
 
 
 @kernel("gather_nd")
-def gather_nd(x: Array, index: Array) -> Array:
+def gather_nd(x: Array, index: Index) -> Array:
     require_room((*index.shape[:-1], *x.shape[index.shape[-1] :]), x.dtype)
     return np.asarray(x[_coordinates(index)])
 
 
-@kernel("embedding")
-def embedding(ids: Array, table: Array, *, padding_idx: int = -1, sparse: bool = False) -> Array:
+@kernel("embedding", wide="padding_idx")
+def embedding(ids: Index, table: Array, *, padding_idx: int = -1, sparse: bool = False) -> Array:
     is_padding = (ids == padding_idx) & (padding_idx != -1)
     rows = np.where(is_padding, 0, ids)
     require(bool((rows >= 0).all()), "an id is negative")
@@ -117,7 +131,7 @@ def embedding(ids: Array, table: Array, *, padding_idx: int = -1, sparse: bool =
 
 
 @kernel("take_along_axis")
-def take_along_axis(x: Array, index: Array, *, axis: int) -> Array:
+def take_along_axis(x: Array, index: Index, *, axis: int) -> Array:
     return np.asarray(x[_along_axis(index, axis)])
 
 
@@ -130,7 +144,7 @@ def _along_axis(index: Array, axis: int) -> tuple[Array, ...]:
 @kernel("put_along_axis")
 def put_along_axis(
     x: Array,
-    index: Array,
+    index: Index,
     values: Array,
     *,
     axis: int,
@@ -149,7 +163,7 @@ def put_along_axis(
 
 
 @kernel("index_sample")
-def index_sample(x: Array, index: Array) -> Array:
+def index_sample(x: Array, index: Index) -> Array:
     return take_along_axis(x, index, axis=1)
 
 
@@ -164,7 +178,7 @@ def index_put(x: Array, indices: list[Array], value: Array, *, accumulate: bool 
 
 
 @kernel("scatter")
-def scatter(x: Array, index: Array, updates: Array, *, overwrite: bool = True) -> Array:
+def scatter(x: Array, index: Index, updates: Array, *, overwrite: bool = True) -> Array:
     rows = index.ravel()
     updates = updates.reshape(-1, *x.shape[1:])[: len(rows)]
     if overwrite:
@@ -174,17 +188,17 @@ def scatter(x: Array, index: Array, updates: Array, *, overwrite: bool = True) -
 
 
 @kernel("scatter_nd_add")
-def scatter_nd_add(x: Array, index: Array, updates: Array) -> Array:
+def scatter_nd_add(x: Array, index: Index, updates: Array) -> Array:
     return index_put(x, list(_coordinates(index)), updates, accumulate=True)
 
 
-@kernel("masked_select")
+@kernel("masked_select", is_dynamic=True)
 def masked_select(x: Array, mask: Array) -> Array:
     require_room(np.broadcast_shapes(x.shape, mask.shape), x.dtype)
     values, chosen = np.broadcast_arrays(x, mask)
     return np.asarray(values[chosen])
 
 
-@kernel("nonzero")
+@kernel("nonzero", is_dynamic=True)
 def nonzero(x: Array) -> Array:
     return np.argwhere(x).astype(np.int64)

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from explorer.executor.kernels.operands import require, require_room
 from explorer.executor.registry import kernel
-from explorer.ir import Array
+from explorer.ir import Array, Op, TensorType, Type
 
 
-@kernel("matmul", "bmm")
+def _require_fit(op: Op, types: Sequence[Type]) -> None:
+    """The commonest mistake, in plainer words than numpy's."""
+    match types:
+        case [TensorType(shape=x), TensorType(shape=y)] if x and y:
+            columns = x[-2 if op.attrs.get("transpose_x") and len(x) > 1 else -1]
+            rows = y[-1 if op.attrs.get("transpose_y") or len(y) == 1 else -2]
+            if columns != rows and -1 not in (columns, rows):
+                raise ValueError(f"the first has {columns} columns, but the second has {rows} rows")
+
+
+@kernel("matmul", types=_require_fit)
+@kernel("bmm", lacks="transpose_x transpose_y")
 def matmul(x: Array, y: Array, *, transpose_x: bool = False, transpose_y: bool = False) -> Array:
     x = x.mT if transpose_x and x.ndim > 1 else x
     y = y.mT if transpose_y and y.ndim > 1 else y

@@ -13,7 +13,7 @@ from explorer.executor.kernels.operands import (
     require,
     spread,
 )
-from explorer.executor.registry import kernel, refuse_unless
+from explorer.executor.registry import SPARE_BYTES, SPARE_FLOATS, kernel, refuse_unless
 from explorer.ir import Array
 
 
@@ -35,7 +35,8 @@ def _affine(out: Array, scale: Array | None, bias: Array | None, shape: tuple[in
     return out
 
 
-@kernel("batch_norm", "sync_batch_norm", settings=[1, 2, 3, 4])
+@kernel("batch_norm", settings=[1, 2, 3, 4], spare=[SPARE_FLOATS, SPARE_FLOATS, SPARE_BYTES])
+@kernel("sync_batch_norm", settings=[1, 2, 3, 4])
 def batch_norm(
     x: Array,
     mean: Array,
@@ -78,7 +79,7 @@ def layer_norm(
     return _affine(out, scale, bias, x.shape[first:]), mean, variance
 
 
-@kernel("group_norm", settings=[1, 2])
+@kernel("group_norm", settings=[1, 2], wide="epsilon", spare=[SPARE_FLOATS] * 2)
 def group_norm(
     x: Array,
     scale: Array | None,
@@ -94,7 +95,7 @@ def group_norm(
     return in_format(_affine(out, scale, bias, (-1, *[1] * (x.ndim - 2))), data_format)
 
 
-@kernel("instance_norm", settings=[1, 2])
+@kernel("instance_norm", settings=[1, 2], spare=[SPARE_FLOATS] * 2)
 def instance_norm(
     x: Array, scale: Array | None, bias: Array | None, *, epsilon: float = 1e-5
 ) -> Array:

@@ -17,6 +17,8 @@ Ints: TypeAlias = Array | list[Array]
 
 _CHANNELS_FIRST = ("NCHW", "NCDHW", "NCL", "NCW", "NC", "AnyLayout")
 _CHANNELS_LAST = ("NHWC", "NDHWC", "NLC", "NWC")
+# The defaults of a window that moves in three dimensions.
+VOLUME = {"strides": [1] * 3, "paddings": [0] * 3, "data_format": "NCDHW"}
 
 
 def ints(operand: Ints | None) -> list[int]:

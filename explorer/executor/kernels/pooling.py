@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explorer.executor.kernels.operands import (
+    VOLUME,
     Ints,
     along,
     channels_first,
@@ -65,7 +66,8 @@ def _sliding(
     return out
 
 
-@kernel("pool2d", "pool3d")
+@kernel("pool2d", named={"kernel_size": list}, wide="kernel_size strides paddings")
+@kernel("pool3d", lacks="size", defaults=VOLUME, wide="kernel_size strides paddings")
 def pool(
     x: Array,
     size: Ints | None = None,
@@ -97,7 +99,7 @@ def pool(
     return in_format(x, data_format)
 
 
-@kernel("max_pool2d_with_index", "max_pool3d_with_index")
+@kernel("max_pool2d_with_index", "max_pool3d_with_index", spare=["int32"])
 def max_pool_with_index(
     x: Array,
     *,

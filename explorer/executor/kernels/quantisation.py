@@ -86,7 +86,7 @@ def _linear_limit(
     return limit
 
 
-@kernel("quantize_linear")
+@kernel("quantize_linear", spare=[None] * 3)
 def quantize_linear(
     x: Array,
     scale: Array,
@@ -111,7 +111,7 @@ def quantize_linear(
     return _to_levels(x, scale, quant_axis, limit, round_type, arithmetic)
 
 
-@kernel("dequantize_linear")
+@kernel("dequantize_linear", spare=[None] * 3)
 def dequantize_linear(
     x: Array,
     scale: Array,

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.executor.kernels.activations import relu, sigmoid
 from explorer.executor.kernels.linear import matmul
 from explorer.executor.kernels.operands import require
-from explorer.executor.registry import kernel, one_of, refuse_unless
+from explorer.executor.registry import SPARE_BYTES, kernel, one_of, refuse_unless
 from explorer.ir import Array
 
 # From the projected input, the projected hidden state and the states, to the next states.
@@ -51,7 +51,7 @@ def _sweep(
     return out, states
 
 
-@kernel("rnn")
+@kernel("rnn", spare=[SPARE_BYTES])
 def rnn(
     x: Array,
     initial: list[Array],

@@ -10,8 +10,9 @@ import numpy as np
 
 from explorer.executor.kernels.creation import UNDEFINED
 from explorer.executor.kernels.operands import Ints, along, axis_of, integer, ints, require
-from explorer.executor.registry import Arithmetic, kernel, one_of
+from explorer.executor.registry import Arithmetic, Sizing, kernel, one_of
 from explorer.ir import Array
+from explorer.ir.attrs import Int64
 from explorer.ir.types import is_float
 
 
@@ -48,16 +49,19 @@ def _logsumexp(x: Array, axis: Any, keepdims: bool) -> Any:
     return out if keepdims else out.squeeze(axis)
 
 
-kernel("max", "amax")(_reduction(np.max))
-kernel("min", "amin")(_reduction(np.min))
-kernel("all")(_reduction(np.all))
-kernel("any")(_reduction(np.any))
-kernel("mean")(_reduction(_mean))
-kernel("prod")(_reduction(lambda x, **how: x.prod(dtype=x.dtype, **how)))
-kernel("logsumexp")(_reduction(_logsumexp))
+_max, _min = _reduction(np.max), _reduction(np.min)
+kernel("max", named={"axis": []}, lacks="reduce_all")(_max)
+kernel("min", named={"axis": []}, lacks="reduce_all")(_min)
+kernel("amax", lacks="axes reduce_all", wide="axis")(_max)
+kernel("amin", lacks="axes reduce_all", wide="axis")(_min)
+kernel("all", lacks="axes reduce_all")(_reduction(np.all))
+kernel("any", lacks="axes reduce_all", wide="axis")(_reduction(np.any))
+kernel("mean", named={"axis": []}, lacks="reduce_all")(_reduction(_mean))
+kernel("prod", named={"axis": []})(_reduction(lambda x, **how: x.prod(dtype=x.dtype, **how)))
+kernel("logsumexp", lacks="axes")(_reduction(_logsumexp))
 
 
-@kernel("sum")
+@kernel("sum", named={"axis": []})
 def sum_(
     x: Array,
     axes: Ints | None = None,
@@ -96,7 +100,7 @@ def p_norm(
 def _position_of(function: Callable[..., Any]) -> Callable[..., Array]:
     def apply(
         x: Array,
-        axis: Array,
+        axis: Sizing,
         *,
         keepdims: bool = False,
         flatten: bool = False,
@@ -109,13 +113,13 @@ def _position_of(function: Callable[..., Any]) -> Callable[..., Array]:
     return apply
 
 
-kernel("argmax", settings=[1])(_position_of(np.argmax))
-kernel("argmin", settings=[1])(_position_of(np.argmin))
+kernel("argmax", named={"axis": Int64(-1)})(_position_of(np.argmax))
+kernel("argmin", named={"axis": Int64(-1)})(_position_of(np.argmin))
 
 
-@kernel("cumsum", settings=[1])
+@kernel("cumsum", named={"axis": -1})
 def cumsum(
-    x: Array, axis: Array, *, flatten: bool = False, exclusive: bool = False, reverse: bool = False
+    x: Array, axis: Sizing, *, flatten: bool = False, exclusive: bool = False, reverse: bool = False
 ) -> Array:
     shape = (x.size,) if flatten else x.shape
     x = x.reshape(shape or 1)
@@ -150,9 +154,9 @@ def argsort(
     return np.take_along_axis(x, order, axis), order.astype(np.int64)
 
 
-@kernel("topk", settings=[1])
+@kernel("topk", named={"k": 1})
 def topk(
-    x: Array, k: Array, *, axis: int = -1, largest: bool = True, sorted: bool = True
+    x: Array, k: Sizing, *, axis: int = -1, largest: bool = True, sorted: bool = True
 ) -> tuple[Array, Array]:
     values, order = argsort(x, axis=axis, descending=largest)
     if x.ndim == 0:

@@ -14,7 +14,7 @@ from explorer.executor.kernels.operands import (
     require_room,
     spread,
 )
-from explorer.executor.registry import kernel, one_of, refuse_unless
+from explorer.executor.registry import Sizing, kernel, one_of, refuse_unless
 from explorer.ir import Array
 
 _CUBIC_SHARPNESS = -0.75
@@ -66,9 +66,9 @@ def _resize_axis(
 )
 def interpolate(
     x: Array,
-    out_size: Array | None = None,
-    size_items: list[Array] | None = None,
-    scale_tensor: Array | None = None,
+    out_size: Sizing | None = None,
+    size_items: list[Sizing] | None = None,
+    scale_tensor: Sizing | None = None,
     *,
     data_format: str = "NCHW",
     out_d: int = 0,

@@ -19,8 +19,9 @@ from explorer.executor.kernels.operands import (
     require,
     require_room,
 )
-from explorer.executor.registry import kernel, one_of
-from explorer.ir import Array
+from explorer.executor.registry import Count, Sizing, kernel, one_of, plain_types
+from explorer.ir import Array, Op, TensorType, Type
+from explorer.ir.types import tensors_of
 
 _PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -48,17 +49,25 @@ def unsqueezed(x: Array, axes: Sequence[int]) -> Array:
     return x.reshape(shape)
 
 
-@kernel("reshape")
+def _reshaped_types(op: Op, types: Sequence[Type]) -> list[Type]:
+    x, shape = types
+    rank = sum(math.prod(tensor.shape) for tensor in tensors_of(shape))
+    if rank < 0 or not isinstance(x, TensorType):
+        raise ValueError("the rank of its result is not known")
+    return [TensorType(x.dtype, (-1,) * rank)]
+
+
+@kernel("reshape", named={"shape": list}, dynamic_types=_reshaped_types)
 def reshape(x: Array, shape: Ints) -> Array:
     return reshaped(x, ints(shape))
 
 
-@kernel("squeeze")
+@kernel("squeeze", named={"axis": []})
 def squeeze(x: Array, axes: Ints) -> Array:
     return squeezed(x, ints(axes))
 
 
-@kernel("unsqueeze")
+@kernel("unsqueeze", named={"axis": list})
 def unsqueeze(x: Array, axes: Ints) -> Array:
     return unsqueezed(x, ints(axes))
 
@@ -72,13 +81,22 @@ def flatten(x: Array, *, start_axis: int = 1, stop_axis: int = 1) -> Array:
     return x.reshape(*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:])
 
 
-@kernel("transpose")
+def _transposed_types(op: Op, types: Sequence[Type]) -> list[Type] | None:
+    if not (types and isinstance(types[0], TensorType)) or "perm" not in op.attrs:
+        return None
+    perm, rank = op.attrs["perm"], len(types[0].shape)
+    axes = sorted(axis + rank if axis < 0 else axis for axis in perm)
+    require(axes == list(range(rank)), f"perm={perm} is no order of {rank} axes")
+    return plain_types(op, types)
+
+
+@kernel("transpose", types=_transposed_types)
 def transpose(x: Array, *, perm: list[int]) -> Array:
     return x.transpose(perm)
 
 
-@kernel("concat", settings=[1])
-def concat(items: list[Array], axis: Array) -> Array:
+@kernel("concat", named={"axis": 0})
+def concat(items: list[Array], axis: Sizing) -> Array:
     require_room([sum(item.size for item in items)], items[0].dtype)
     return np.concatenate([item for item in items if item.size] or items, integer(axis))
 
@@ -88,21 +106,22 @@ def stack(items: list[Array], *, axis: int = 0) -> Array:
     return np.stack(items, axis)
 
 
-@kernel("split", settings=[1, 2])
-def split(x: Array, sections: Ints, axis: Array) -> list[Array]:
+@kernel("split", settings=[1], named={"sections": list, "axis": 0})
+def split(x: Array, sections: Ints, axis: Sizing) -> list[Array]:
     sizes, total = ints(sections), x.shape[integer(axis)]
     sizes = [total - sum(sizes) - 1 if size == -1 else size for size in sizes]
     require(sum(sizes) == total and min(sizes) >= 0, f"the sections do not add up to {total}")
     return np.split(x, np.cumsum(sizes[:-1], dtype=np.int64), integer(axis))
 
 
-@kernel("split_with_num", settings=[1])
-def split_with_num(x: Array, axis: Array, *, num: int) -> list[Array]:
+@kernel("split_with_num", named={"axis": 0})
+def split_with_num(x: Array, axis: Sizing, *, num: int) -> list[Array]:
     require(0 < num <= max(x.shape[integer(axis)], 1024), f"the axis cannot be split in {num}")
     return np.split(x, num, integer(axis))
 
 
-@kernel("unbind", "unstack")
+@kernel("unbind", lacks="num")
+@kernel("unstack")
 def unbind(x: Array, *, axis: int = 0, num: int = 0) -> list[Array]:
     require(num in (0, x.shape[axis]), f"the axis does not have {num} entries")
     return [np.asarray(item) for item in np.moveaxis(x, axis, 0)]
@@ -114,31 +133,31 @@ def _expanded(x: Array, shape: Sequence[int]) -> Array:
     return np.broadcast_to(x, sizes)
 
 
-@kernel("expand")
+@kernel("expand", named={"shape": list}, dynamic_types=_reshaped_types)
 def expand(x: Array, shape: Ints) -> Array:
     return _expanded(x, ints(shape))
 
 
-@kernel("expand_as")
+@kernel("expand_as", wide="target_shape")
 def expand_as(x: Array, like: Array | None = None, *, target_shape: Sequence[int] = ()) -> Array:
     return _expanded(x, target_shape if like is None else like.shape)
 
 
-@kernel("tile")
+@kernel("tile", named={"repeat_times": list})
 def tile(x: Array, repeats: Ints) -> Array:
     require_room((*x.shape, *ints(repeats)), x.dtype)
     return np.tile(x, ints(repeats))
 
 
-@kernel("repeat_interleave")
+@kernel("repeat_interleave", wide="output_size")
 def repeat_interleave(x: Array, *, repeats: int, axis: int, output_size: int = -1) -> Array:
     require_room((*x.shape, repeats), x.dtype)
     require(output_size in (-1, x.shape[axis] * repeats), "output_size is not the result's size")
     return np.repeat(x, repeats, axis)
 
 
-@kernel("repeat_interleave_with_tensor_index")
-def repeat_each(x: Array, repeats: Array, *, axis: int, output_size: int = -1) -> Array:
+@kernel("repeat_interleave_with_tensor_index", wide="output_size")
+def repeat_each(x: Array, repeats: Count, *, axis: int, output_size: int = -1) -> Array:
     total = sum(ints(repeats))
     require_room((x.size // max(x.shape[axis], 1), total), x.dtype)
     require(repeats.size == x.shape[axis], "there must be one count for each entry")
@@ -157,7 +176,7 @@ def flip(x: Array, *, axis: list[int]) -> Array:
     return np.flip(x, tuple(axis))
 
 
-@kernel("roll")
+@kernel("roll", named={"shifts": list})
 def roll(x: Array, shifts: Ints, *, axis: Sequence[int] = ()) -> Array:
     return np.roll(x, ints(shifts), tuple(axis) or None)
 
@@ -172,7 +191,7 @@ def triu(x: Array, *, diagonal: int = 0) -> Array:
     return np.triu(x, diagonal)
 
 
-@kernel("pad", settings=[1])
+@kernel("pad", named={"pad_value": 0.0})
 def pad(
     x: Array, value: Array | None = None, *, paddings: list[int], pad_value: float = 0.0
 ) -> Array:
@@ -180,7 +199,7 @@ def pad(
     return padded(x, pairs(paddings), pad_value if value is None else value.item())
 
 
-@kernel("pad3d")
+@kernel("pad3d", named={"paddings": list}, wide="pad_value")
 def pad3d(
     x: Array,
     paddings: Ints,

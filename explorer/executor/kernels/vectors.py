@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from explorer.executor.kernels.operands import integer
-from explorer.executor.registry import kernel, refuse_unless
+from explorer.executor.registry import Index, kernel, plain_types, refuse_unless
 from explorer.ir import Array
 
 
-@kernel("builtin.combine")
+@kernel("builtin.combine", types=plain_types)
 def combine(*items: Array) -> list[Array]:
     return list(items)
 
 
-@kernel("builtin.split")
+@kernel("builtin.split", types=plain_types)
 def unpack(items: list[Array]) -> tuple[Array, ...]:
     return tuple(items)
 
@@ -30,14 +30,14 @@ def create_array(*, dtype: str) -> list[Array]:
 
 
 @kernel("array_write")
-def array_write(items: list[Array], x: Array, index: Array) -> list[Array]:
+def array_write(items: list[Array], x: Array, index: Index) -> list[Array]:
     at = integer(index)
     refuse_unless(0 <= at <= len(items), "writing beyond the end of a tensor array")
     return [*items[:at], x, *items[at + 1 :]]
 
 
 @kernel("array_read")
-def array_read(items: list[Array], index: Array) -> Array:
+def array_read(items: list[Array], index: Index) -> Array:
     return items[integer(index)]
 
 
