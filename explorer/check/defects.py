@@ -91,8 +91,7 @@ class _Inspector(SeededInterpreter):
         except ExecutionError as error:
             # After a stand-in, the sizes are guesses.
             if not self.guessed_shapes:
-                cause = str(error).removeprefix(f"Cannot run {op.label} of {self.graph.name}: ")
-                self.found[op] = f"cannot run: {cause.rstrip('.')}"
+                self.found[op] = f"cannot run: {error.cause.rstrip('.')}"
             raise
         for value, data in zip(op.outputs, results, strict=False):
             if value.use_count and not _is_loosely_typed(op) and not self._fits(data, value.type):

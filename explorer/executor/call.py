@@ -11,11 +11,10 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 import explorer.executor.kernels  # noqa: F401  (fills the registry)
-from explorer.errors import ExplorerError
 from explorer.executor.bf16 import is_placed
-from explorer.executor.registry import KERNELS, REAL, Arithmetic, Kernel, Unsupported
+from explorer.executor.registry import KERNELS, REAL, Arithmetic, CannotRun, Kernel, Unsupported
 from explorer.ir import BOOKKEEPING, Array, Op
-from explorer.ir.attrs import Double, Int64
+from explorer.ir.attrs import ADVICE, Double, Int64
 from explorer.ir.types import is_float
 
 # An array, a list of arrays for a vector, or None.
@@ -24,8 +23,7 @@ Data: TypeAlias = Any
 # Attributes that choose a precision or carry advice for a back end, and not a computation.
 _HINTS = BOOKKEEPING | {
     "force_fp32_output",
-    "inputs_index",
-    "inputs_scale",
+    *ADVICE,
     "mkldnn_data_type",
     "onednn_data_type",
     "use_cudnn",
@@ -56,7 +54,7 @@ _NEUTRAL: dict[str, tuple[Any, ...]] = {
 }
 
 
-class ExecutionError(ExplorerError):
+class ExecutionError(CannotRun):
     """A kernel could not work on its operands, as when shapes disagree."""
 
 

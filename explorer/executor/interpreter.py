@@ -9,7 +9,7 @@ from explorer.errors import ExplorerError
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Data, ExecutionError, map_floats, prepare, rounds_operand
 from explorer.executor.legacy import run_translated
-from explorer.executor.registry import REAL, Arithmetic, Unsupported
+from explorer.executor.registry import REAL, Arithmetic, CannotRun, Unsupported
 from explorer.executor.weights import apply_scale, scale_to_apply
 from explorer.ir import Array, Block, Graph, Op, Value
 from explorer.ir.legacy import LEGACY
@@ -83,8 +83,8 @@ class Interpreter:
         try:
             results = self._apply(op, self._operands(op))
             require_used_results(op, results)
-        except (Unsupported, ExecutionError) as error:
-            raise type(error)(f"Cannot run {op.label} of {self.graph.name}: {error}.") from None
+        except CannotRun as error:
+            raise type(error)(error.cause, f"{op.label} of {self.graph.name}") from None
         return results
 
     def _apply(self, op: Op, operands: list[Data]) -> Sequence[Data]:
@@ -118,11 +118,11 @@ class Interpreter:
         try:
             name = pir_name(op)
         except Untranslatable as problem:
-            raise Unsupported(f"Cannot run {op.label}: {problem}.") from None
+            raise Unsupported(str(problem), op.label) from None
         if name not in ("pd_op.if", "pd_op.while"):
-            raise Unsupported(f"Cannot run {op.label}: there is no kernel for {op.name}.")
+            raise Unsupported(f"there is no kernel for {op.name}", op.label)
         if mismatch := _unmatched_blocks(op, is_loop=name == "pd_op.while"):
-            raise ExecutionError(f"Cannot run {op.label}: {mismatch}. Export the model again.")
+            raise ExecutionError(f"{mismatch}. Export the model again", op.label)
         condition, *carried = self._operands(op)
         if name == "pd_op.if":
             return self.run_block(op.blocks[0 if _holds(op, condition) else 1], [])

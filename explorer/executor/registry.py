@@ -30,7 +30,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 TypeRule: TypeAlias = Callable[[Op, Sequence[Type]], list[Type] | None]
 
 
-class Unsupported(ExplorerError):
+class CannotRun(ExplorerError):
+    def __init__(self, cause: str, subject: str | None = None) -> None:
+        super().__init__(f"Cannot run {subject}: {cause}." if subject else cause)
+        self.cause = cause
+
+
+class Unsupported(CannotRun):
     """The executor has no kernel for an op, or for one of its attribute values."""
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from explorer import ir, run
 from explorer.executor.call import ExecutionError
 from explorer.executor.registry import Unsupported
 from tests.executor.one_op import compute
@@ -74,3 +75,13 @@ def test_unimplemented_values_are_refused(op, operands, attrs, cause):
 def test_impossible_ops_name_the_cause(op, operands, attrs, cause):
     with pytest.raises(ExecutionError, match=cause):
         compute(op, *operands, **attrs)
+
+
+def test_an_error_keeps_its_cause_apart_from_its_sentence():
+    b = ir.Builder("net")
+    graph = b.finish(b.op("divide", b.weight("a", [1]), b.weight("b", [0])))
+    with pytest.raises(ExecutionError) as caught:
+        run(graph)
+    assert caught.value.cause == "an integer is divided by zero"
+    label = graph.find("divide")[0].label
+    assert str(caught.value) == f"Cannot run {label} of net: an integer is divided by zero."
