@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,13 +14,14 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.formats import locate
 from explorer.formats.atomic import replacing
+from explorer.formats.decoding import decode
 from explorer.formats.ends import require_sound_ends
 from explorer.formats.legacy.reader import read_legacy_program
 from explorer.formats.overwriting import require_not_source
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
-from explorer.formats.text import Dump, decode, read_dump, split_dumps
+from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import PARAMETER
@@ -64,21 +66,19 @@ def load(path: PathLike, params: PathLike | None = None) -> Graph:
 def _read(program: Path) -> tuple[Graph, dict[str, Type], bool]:
     """The graph, the parameters that its weights file holds, and whether it is a legacy one."""
     locate.refuse_wrong_kind(program)
-    if locate.is_text(program):
-        graph = _read_text(read_limited(program, MAX_TEXT_BYTES), program)
-        return graph, _parameters(graph), False
-    content, name = read_limited(program, MAX_PROGRAM_BYTES), locate.model_name(program)
+    name = locate.model_name(program)
     if locate.is_legacy_program(program):
-        return *read_legacy_program(content, name), True
-    graph = read_program(content, name)
+        return *read_legacy_program(read_limited(program, MAX_PROGRAM_BYTES), name), True
+    # A log may have any name, so it is whatever is not named or started as a program is.
+    is_named = locate.is_named_as_program(program)
+    text = "" if is_named else decode(read_limited(program, MAX_TEXT_BYTES))
+    if is_named or re.match(r'\W*\{\s*"', text[:64]):
+        graph = read_program(read_limited(program, MAX_PROGRAM_BYTES), name)
+    else:
+        dumps = split_dumps(text) or [Dump()]
+        graph = read_dump(dumps[0], name)
+        graph.log = program.resolve() if len(dumps) > 1 else None
     return graph, _parameters(graph), False
-
-
-def _read_text(content: bytes, path: Path) -> Graph:
-    dumps = split_dumps(decode(content)) or [Dump()]
-    graph = read_dump(dumps[0], locate.model_name(path))
-    graph.log = path.resolve() if len(dumps) > 1 else None
-    return graph
 
 
 def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:

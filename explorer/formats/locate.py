@@ -50,22 +50,16 @@ def is_weights(path: Path) -> bool:
     return path.suffix.lower() == WEIGHTS_SUFFIX or (path.name in _OLD_WEIGHTS and path.is_file())
 
 
-def is_text(path: Path) -> bool:
-    """A log may have any name, so it is whatever is not named or started as a program is."""
-    if path.suffix.lower() in PROGRAM_SUFFIXES or path.name in _OLD_PROGRAMS:
-        return False
-    start = _start(path)
-    is_json = re.match(rb'\W*\{\s*"', start.replace(b"\0", b"")) is not None
-    is_protobuf = start.startswith(b"\n") and b"\x08\x00\x10" in start
-    return not (is_json or is_protobuf)
-
-
 def is_legacy_program(path: Path) -> bool:
     """A program's first field is its blocks, whose tag is the byte of a line break."""
     start, suffix = _start(path), path.suffix.lower()
     if suffix == ".json" or re.match(rb'\{|\s*\{\s*"', start):
         return False
-    return suffix == ".pdmodel" or path.name in _OLD_PROGRAMS or start.startswith(b"\n")
+    return is_named_as_program(path) or (start.startswith(b"\n") and b"\x08\x00\x10" in start)
+
+
+def is_named_as_program(path: Path) -> bool:
+    return path.suffix.lower() in PROGRAM_SUFFIXES or path.name in _OLD_PROGRAMS
 
 
 def find_weights(program: Path) -> Path | None:
@@ -92,7 +86,7 @@ def model_name(program: Path) -> str:
     is_stock = program.stem.lower() in _STOCK_STEMS
     name = (is_stock and program.resolve().parent.name) or program.stem
     # A name in another encoding, as archives from Windows leave, could not be written as text.
-    return name.encode(errors="replace").decode()
+    return name.encode(errors="backslashreplace").decode()
 
 
 def refuse_wrong_kind(path: Path) -> None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from explorer.formats.decoding import UNDECODED
 from explorer.ir import TensorType, Type, VectorType
 from explorer.ir.attrs import Double, DType, Int64, IntArray, OpaqueAttr, Place, as_float32
 from explorer.ir.types import SHORT_NAMES, OpaqueType
@@ -19,8 +20,6 @@ _DIALECT_IDS = {name: id_ for id_, name in _DIALECTS.items()}
 _ELEMENT_TAGS = {name: f"0.t_{short}" for name, short in SHORT_NAMES.items()}
 _ELEMENT_TAGS |= {"bool": "0.t_bool", "uint8": "0.t_ui8"}
 _ELEMENTS = {tag: name for name, tag in _ELEMENT_TAGS.items()}
-
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 # JSON has no such numbers, so Paddle writes them as text under another key.
 _NOT_FINITE = {"NaN": math.nan, "INF": math.inf, "-INF": -math.inf}
@@ -39,7 +38,7 @@ def compress_name(name: str) -> str:
 def expect(kind: type, value: Any) -> Any:
     if type(value) is not kind:
         raise ValueError(f"expected {kind.__name__}, found {json.dumps(value)[:40]}")
-    if type(value) is str and not value.isascii() and _SURROGATE.search(value):
+    if type(value) is str and not value.isascii() and re.search(f"[{UNDECODED}]", value):
         raise ValueError(f"{json.dumps(value)[:40]} is not valid Unicode")
     return value
 

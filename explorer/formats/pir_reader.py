@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from explorer.errors import ExplorerError
+from explorer.formats.decoding import bad_bytes
 from explorer.formats.pir_codec import expand_name, expect, read_attr, read_type
 from explorer.formats.pir_writer import (
     OWN_FORMAT,
@@ -31,6 +32,9 @@ def read_program(content: bytes, name: str) -> Graph:
         raise ExplorerError(
             f"it {problem} at line {error.lineno}, column {error.colno}. Export or copy it again"
         ) from None
+    except UnicodeDecodeError as error:
+        problem = f"it is not readable JSON text: {bad_bytes(error)}"
+        raise ExplorerError(f"{problem}. Save it as UTF-8, or export it again") from None
     except (ValueError, RecursionError):
         raise ExplorerError("it is not readable JSON text. Export or copy it again") from None
     reader = _Reader(Graph(name, _version(document)))

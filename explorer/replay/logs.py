@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from explorer.formats.decoding import decode
 from explorer.formats.files import reading
-from explorer.formats.text import Dump, decode, read_dump, split_dumps
+from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Graph
 from explorer.ir.traits import PARAMETER
 from explorer.passes.pipelines import known_by_name

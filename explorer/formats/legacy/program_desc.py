@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
+from explorer.errors import ExplorerError
 from explorer.ir.attrs import Double, Int64
 
 # Each field is (number, name, type). A type that ends in * repeats, and enums are read as numbers.
@@ -93,7 +94,9 @@ def _pool() -> Any:
 
 def text_of(raw: str | bytes) -> str:
     """protobuf hands over bytes where a string is not UTF-8."""
-    return raw if isinstance(raw, str) else raw.decode(errors="replace")
+    if isinstance(raw, bytes):
+        raise ExplorerError(f"the name {raw[:60]!r} is not UTF-8. Export or copy it again")
+    return raw
 
 
 def attr_value(attr: Any) -> Any:
@@ -109,7 +112,8 @@ def _scalar(scalar: Any) -> Any:
 
 
 _CONVERSIONS: dict[str, Any] = {
-    "text": text_of,
+    # A call stack quotes source files, which may be in any encoding.
+    "text": lambda raw: raw.decode(errors="backslashreplace"),
     "variable": text_of,
     "long": Int64,
     "double": Double,

@@ -1,6 +1,6 @@
 """PIR as text: single programs, and logs that print one around each pass."""
 
-from explorer.formats.text.dumps import Dump, decode, split_dumps
+from explorer.formats.text.dumps import Dump, split_dumps
 from explorer.formats.text.program import parse, read_dump
 
-__all__ = ["Dump", "decode", "parse", "read_dump", "split_dumps"]
+__all__ = ["Dump", "parse", "read_dump", "split_dumps"]

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, field
 
+from explorer.formats.decoding import UNDECODED
+
 _COLOUR = re.compile(r"(?:\x1b|\^\[|\\033|␛)\[[0-9;]*[A-Za-z]")
-_BANNER = re.compile(r"IRPrinting on (\S+) (before|after) (\S+) pass")
+_BANNER = re.compile(rf"IRPrinting on (\S+) (before|after) ([^\s{UNDECODED}]+) pass")
 _TITLE = re.compile(r"\b(before|after) (\w+)", re.IGNORECASE)
 
 # Whatever a logger puts before a line is passed over, so each form is searched for.
 _OP = re.compile(r"(?:\((?:%[\w%, ]*)?\)|%\w+(?:, *%\w+)*) *= *[\"A-Za-z]")
 _BRACES = re.compile(r"(?:^|(?<=[\s\]|:=]))(?:\{|\}|\} *else *\{)$")
 _ARGUMENTS = re.compile(r"\^%\w+")
-_MANGLED_OP = re.compile(r"^\(?%\w")
+_MANGLED_OP = re.compile(rf"^\(?%[\w{UNDECODED}]")
 
 
 @dataclass
@@ -29,11 +30,6 @@ class Dump:
     lines: list[tuple[int, str]] = field(default_factory=list)
     is_whole: bool = True
     is_nested: bool = False
-
-
-def decode(content: bytes) -> str:
-    # The same test for a byte-order mark and for UTF-16 that JSON files get.
-    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def split_dumps(text: str) -> list[Dump]:

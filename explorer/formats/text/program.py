@@ -8,6 +8,7 @@ from typing import Any
 
 from explorer.building import Maker
 from explorer.errors import ExplorerError
+from explorer.formats.decoding import UNDECODED
 from explorer.formats.ends import require_sound_ends
 from explorer.formats.pir_reader import check_structure
 from explorer.formats.text.dumps import Dump, split_dumps
@@ -44,9 +45,7 @@ def parse(text: str, name: str = "graph") -> Graph:
     if not isinstance(text, str):
         raise ExplorerError(f"parse takes text, not {type(text).__name__}. For a file, use load.")
     try:
-        # As for a file, what is not Unicode is replaced.
-        dumps = split_dumps(text.encode(errors="replace").decode())
-        graph = read_dump(next(iter(dumps), Dump()), name)
+        graph = read_dump(next(iter(split_dumps(text)), Dump()), name)
         require_sound_ends(graph)
     except ExplorerError as error:
         raise ExplorerError(f"Cannot read the text of {name}: {error}.") from None
@@ -62,6 +61,8 @@ def read_dump(dump: Dump, name: str) -> Graph:
     require_few_ops(len(dump.lines))
     reader = _Reader(Graph(name, _VERSION))
     for number, line in dump.lines:
+        if not line.isascii() and re.search(f"[{UNDECODED}]", line):
+            raise ExplorerError(f"line {number} is not UTF-8. Save the text as UTF-8")
         try:
             reader.read(line)
         except _MALFORMED as error:
