@@ -12,10 +12,7 @@ from typing import NamedTuple
 from explorer.executor.bf16 import is_placed
 from explorer.executor.call import find_kernel
 from explorer.ir import Graph, Op, OpState, Value
-from explorer.ir.traits import (
-    COMBINE,
-    PACKING_OPS,
-)
+from explorer.ir.traits import COMBINE, PACKING_OPS
 from explorer.ir.types import FLOAT_NAMES, dtypes_of
 from explorer.rewrite import Cursor, History, Rewrite
 

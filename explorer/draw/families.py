@@ -5,10 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from explorer.ir.traits import (
-    CONSTANT_KINDS,
-    base_kind,
-)
+from explorer.ir.traits import CONSTANT_KINDS, base_kind
 
 _FAMILIES = {
     "io": r"data|feed|fetch|shadow_output",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Difference:
     """`peak` is the reference's largest magnitude; `signal` and `noise` are sums of squares.
 
     `mismatch` describes a difference that has no size and no excuse, such as another shape.
+    Differences add, so samples need not be held all at once.
     """
 
     max_abs: float = 0.0
@@ -26,6 +27,18 @@ class Difference:
     noise: float = 0.0
     integral: bool = False
     mismatch: str | None = None
+    size: int = 0
+
+    def __add__(self, other: Difference) -> Difference:
+        return Difference(
+            max(self.max_abs, other.max_abs),
+            max(self.peak, other.peak),
+            self.signal + other.signal,
+            self.noise + other.noise,
+            self.integral or other.integral,
+            self.mismatch or other.mismatch,
+            self.size + other.size,
+        )
 
     @property
     def is_zero(self) -> bool:
@@ -33,17 +46,11 @@ class Difference:
 
     @property
     def relative(self) -> float:
-        return relative_error(self.max_abs, self.peak)
+        return self.max_abs and (self.max_abs / self.peak if self.peak else math.inf)
 
     @property
     def sqnr_db(self) -> float:
         return sqnr_db(self.signal, self.noise)
-
-
-def relative_error(max_abs: float, peak: float) -> float:
-    if max_abs == 0:
-        return 0.0
-    return max_abs / peak if peak else math.inf
 
 
 def sqnr_db(signal: float, noise: float) -> float:
@@ -62,6 +69,19 @@ def compare(reference: Data, other: Data, dtypes: bool = True) -> Difference:
         parts = [compare(a, b, dtypes) for a, b in zip(reference, other, strict=True)]
         return max(parts, key=severity, default=Difference())
     return Difference(mismatch=f"{_kind(other)} in place of {_kind(reference)}")
+
+
+def summable(reference: Data, other: Data) -> Difference:
+    """A difference to add to others. Unlike `compare`, it counts tensors that are equal too."""
+    if isinstance(reference, list) and isinstance(other, list) and len(reference) == len(other):
+        return sum(map(summable, reference, other), Difference())
+    found = replace(compare(reference, other, dtypes=False), size=getattr(reference, "size", 0))
+    if found.mismatch:
+        return replace(found, max_abs=math.inf, noise=math.inf)
+    if found.is_zero and found.size:
+        finite = np.abs(reference[np.isfinite(reference)]).astype(np.float64)
+        return replace(found, signal=float(finite @ finite))
+    return found
 
 
 def severity(difference: Difference) -> tuple[bool, float]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from explorer.evaluate.difference import compare, sqnr_db
+from explorer.evaluate.difference import Difference, summable
 from explorer.executor.call import Data
 from explorer.ir.types import is_float
 
@@ -38,36 +38,27 @@ class Drift:
 
 @dataclass(frozen=True, slots=True)
 class DriftMeter:
-    """The sums behind a drift. Meters add, so samples need not be held all at once."""
+    """The sums behind a drift."""
 
-    largest: float = 0.0
-    signal: float = 0.0
-    noise: float = 0.0
+    difference: Difference = field(default_factory=Difference)
     rows: int = 0
     agreeing: int = 0
-    mismatch: str | None = None
 
     @classmethod
     def of(cls, references: Sequence[Data], outputs: Sequence[Data]) -> DriftMeter:
         if len(references) != len(outputs):
-            return cls(mismatch="the number of outputs changed")
+            return cls(Difference(mismatch="been added or removed"))
         return sum(map(_meter, references, outputs), cls())
 
     def __add__(self, other: DriftMeter) -> DriftMeter:
-        return DriftMeter(
-            max(self.largest, other.largest),
-            self.signal + other.signal,
-            self.noise + other.noise,
-            self.rows + other.rows,
-            self.agreeing + other.agreeing,
-            self.mismatch or other.mismatch,
-        )
+        rows, agreeing = self.rows + other.rows, self.agreeing + other.agreeing
+        return DriftMeter(self.difference + other.difference, rows, agreeing)
 
     def drift(self, simulated: bool, note: str | None = None) -> Drift:
-        if self.mismatch:
-            return Drift(math.inf, -math.inf, None, simulated, self.mismatch)
+        if mismatch := self.difference.mismatch:
+            return Drift(math.inf, -math.inf, None, simulated, f"an output has {mismatch}")
         top1 = self.agreeing / self.rows if self.rows else None
-        return Drift(self.largest, sqnr_db(self.signal, self.noise), top1, simulated, note)
+        return Drift(self.difference.max_abs, self.difference.sqnr_db, top1, simulated, note)
 
 
 def measure_drift(
@@ -77,20 +68,11 @@ def measure_drift(
 
 
 def _meter(reference: Data, output: Data) -> DriftMeter:
-    difference = compare(reference, output, dtypes=False)
-    if difference.mismatch:
-        return DriftMeter(mismatch=f"an output has {difference.mismatch}")
-    rows = agreeing = 0
-    if _has_classes(reference):
-        same = reference.argmax(-1) == output.argmax(-1)
-        rows, agreeing = same.size, int(same.sum())
-    return DriftMeter(difference.max_abs, power(reference), difference.noise, rows, agreeing)
-
-
-def power(data: Data) -> float:
-    if not isinstance(data, np.ndarray):
-        return 0.0
-    return float(np.square(np.abs(data[np.isfinite(data)]).astype(np.float64)).sum())
+    difference = summable(reference, output)
+    if difference.mismatch or not _has_classes(reference):
+        return DriftMeter(difference)
+    same = reference.argmax(-1) == output.argmax(-1)
+    return DriftMeter(difference, same.size, int(same.sum()))
 
 
 def _has_classes(data: Data) -> bool:

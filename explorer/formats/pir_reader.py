@@ -9,12 +9,7 @@ from typing import Any
 from explorer.errors import ExplorerError
 from explorer.formats.decoding import bad_bytes
 from explorer.formats.pir_codec import expand_name, expect, read_attr, read_type
-from explorer.formats.pir_writer import (
-    OWN_FORMAT,
-    OWN_KEY,
-    PARAMETER_FLAGS,
-    PARAMETER_RESULT_FLAGS,
-)
+from explorer.formats.pir_writer import OWN_FORMAT, OWN_KEY, PARAMETER_FLAGS, PARAMETER_RESULT_FLAGS
 from explorer.ir import Block, Graph, Op, Scale, Value
 from explorer.ir.graph import NEWEST_VERSION
 from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER

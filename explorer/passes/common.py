@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from explorer.ir import Op, Value
-from explorer.ir.traits import (
-    is_constant,
-)
+from explorer.ir.traits import is_constant
 from explorer.rewrite import Match
 
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from explorer.ir import Op, Value
 from explorer.ir.legacy import named
 from explorer.ir.op import frozen, types_of
-from explorer.ir.traits import (
-    is_constant,
-)
+from explorer.ir.traits import is_constant
 from explorer.legacy import Translation, Untranslatable, pir_name, translate
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.edit import Change

@@ -11,10 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from explorer.ir.traits import (
-    is_plumbing,
-    kind_of,
-)
+from explorer.ir.traits import is_plumbing, kind_of
 from explorer.replay.changes import Matched
 from explorer.replay.groups import Partition
 

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from explorer.ir import BOOKKEEPING, Graph, OpState
 from explorer.ir.attrs import ADVICE, format_attr
-from explorer.ir.traits import (
-    is_plumbing,
-)
+from explorer.ir.traits import is_plumbing
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
 from explorer.replay.groups import ChangeGroup

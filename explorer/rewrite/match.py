@@ -13,11 +13,7 @@ from explorer.building import Maker, Operand, constant_of
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value
 from explorer.ir.builder import full_name
 from explorer.ir.infer import complete_attrs
-from explorer.ir.traits import (
-    PARAMETER,
-    is_constant,
-    kind_of,
-)
+from explorer.ir.traits import PARAMETER, is_constant, kind_of
 from explorer.rewrite.editor import Editor
 from explorer.rewrite.facts import Cause
 

@@ -5,7 +5,7 @@ import pytest
 
 from explorer.ir import Scale
 from explorer.passes import DEFAULT_PASSES
-from explorer.rewrite.facts import Decision
+from explorer.rewrite.facts import Cause, Decision
 from tests.passes.graphs import dq, expression, placed, q, traced
 from tests.support.parity_cases import CASES, program, relu
 
@@ -175,7 +175,8 @@ def test_placement_records_each_decision():
     history = traced(CASES["between_untyped"], "onednn_placement,cpu_bfloat16_placement")
     decisions = [fact for step in history.rewrites for fact in step.facts]
     assert [decision.precision for decision in decisions] == ["bfloat16", "float32"] * 5
-    assert decisions[-1] == Decision(2, "float32", "it is an orphan between tanh #1 and sin #3")
+    reason = "it is an orphan between tanh #1 and sin #3"
+    assert decisions[-1] == Decision(2, "float32", reason, Cause.ORPHAN)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 from explorer.rewrite.shrinking import fewest
 
 
-def test_many_needed_items_cost_a_few_tries_each():
-    needed, tries = set(range(0, 60, 2)), []
+def tries_among(count):
+    needed, tries = set(range(0, count, 2)), []
 
     def holds(items):
         tries.append(items)
         return needed <= set(items)
 
-    assert fewest(range(60), holds) == sorted(needed)
-    assert len(tries) < 3 * 60
+    assert fewest(range(count), holds) == sorted(needed)
+    return len(tries)
+
+
+def test_the_tries_grow_with_the_items_and_not_with_their_square():
+    assert tries_among(600) < 11 * tries_among(60)
 
 
 def test_an_item_goes_once_the_one_that_needed_it_has_gone():

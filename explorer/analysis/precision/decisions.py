@@ -12,11 +12,7 @@ from explorer.analysis.table import Table
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, OpState
 from explorer.ir.op import OpLabel
-from explorer.ir.traits import (
-    INPUT_OPS,
-    OUTPUT_OPS,
-    is_constant,
-)
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, is_constant
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History, PassRun, Rewrite
 from explorer.rewrite.facts import Cause, Decision

@@ -1,17 +1,11 @@
-"""Errors summed over samples, and an estimate of which ops the outputs' error comes from."""
+"""An estimate of which ops the outputs' error comes from."""
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-import numpy as np
-
-from explorer.evaluate.difference import compare, relative_error, sqnr_db
-from explorer.evaluate.drift import power
-from explorer.executor.call import Data
+from explorer.evaluate.difference import Difference
 from explorer.ir import Block, Graph, Op
 from explorer.ir.traits import YIELD
 
@@ -21,43 +15,8 @@ _ADDITIVE = {"add", "subtract", "combine"}
 _HUGE = 1e100
 
 
-@dataclass(slots=True)
-class Noise:
-    """The differences of some tensors from their references."""
-
-    max_abs: float = 0.0
-    peak: float = 0.0
-    signal: float = 0.0
-    noise: float = 0.0
-    size: int = 0
-
-    def add(self, reference: Data, other: Data) -> None:
-        if isinstance(reference, list) and isinstance(other, list):
-            for parts in zip(reference, other, strict=False):
-                self.add(*parts)
-        if not isinstance(reference, np.ndarray):
-            return
-        found = compare(reference, other, dtypes=False)
-        self.size += reference.size
-        if found.mismatch:
-            self.max_abs = self.noise = math.inf
-        elif found.is_zero:
-            self.signal += power(reference)
-        else:
-            self.max_abs, self.peak = max(self.max_abs, found.max_abs), max(self.peak, found.peak)
-            self.signal, self.noise = self.signal + found.signal, self.noise + found.noise
-
-    @property
-    def relative(self) -> float:
-        return relative_error(self.max_abs, self.peak)
-
-    @property
-    def sqnr_db(self) -> float:
-        return sqnr_db(self.signal, self.noise)
-
-
 def estimate_shares(
-    graph: Graph, own: Mapping[int, Noise], accumulated: Mapping[int, Noise]
+    graph: Graph, own: Mapping[int, Difference], accumulated: Mapping[int, Difference]
 ) -> dict[int, float]:
     """Follow the outputs' error backwards. Each op keeps the part that its own error explains.
 
@@ -91,13 +50,13 @@ def _sources(op: Op) -> list[Op]:
     return [value.op for reader in readers for value in reader.inputs if value and value.op]
 
 
-def _weight(found: Noise | None, additive: bool) -> float:
+def _weight(found: Difference | None, additive: bool) -> float:
     if found is None or not found.noise:
         return 0.0
     return min(found.noise, _HUGE) / ((found.size if additive else found.signal) or 1)
 
 
-def _explained(own: Noise | None, accumulated: Noise | None) -> float:
+def _explained(own: Difference | None, accumulated: Difference | None) -> float:
     if own is None or accumulated is None or not accumulated.noise:
         return 0.0
     return min(1.0, min(own.noise, _HUGE) / min(accumulated.noise, _HUGE))

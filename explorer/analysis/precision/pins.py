@@ -14,9 +14,7 @@ from explorer.analysis.precision.decisions import is_compute
 from explorer.errors import ExplorerError
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
-from explorer.ir.traits import (
-    base_kind,
-)
+from explorer.ir.traits import base_kind
 
 Pin: TypeAlias = Op | int | str
 Pins: TypeAlias = Pin | Iterable[Pin]

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from explorer.analysis.precision.accuracy import measure_accuracy
 from explorer.analysis.precision.baseline import Baseline, run_sample
 from explorer.analysis.precision.decisions import is_compute, precision_of
-from explorer.analysis.precision.noise import Noise, estimate_shares
+from explorer.analysis.precision.noise import estimate_shares
 from explorer.analysis.table import Table
+from explorer.evaluate.difference import Difference, summable
 from explorer.evaluate.drift import measure_drift
 from explorer.evaluate.frames import Frame
 from explorer.evaluate.recording import Recording
@@ -99,8 +100,8 @@ class _Pricing:
         self.graph = graph
         self.report = report
         self.share = 1 / (len(self.samples.feeds) + 1)
-        self.own: dict[int, Noise] = defaultdict(Noise)
-        self.accumulated: dict[int, Noise] = defaultdict(Noise)
+        self.own: dict[int, Difference] = defaultdict(Difference)
+        self.accumulated: dict[int, Difference] = defaultdict(Difference)
         # Each op that ends in bf16, as it would stand in the float32 graph.
         self.marked: dict[int, Op] = {}
         for op in baseline.graph.copy():
@@ -127,17 +128,21 @@ class _Pricing:
                 plain, marked = (_run(each, exact, frame) for each in (op, self.marked[op.id]))
                 self._add(self.own, op, plain, marked)
         elif op.id in self.accumulated:
-            self.own.setdefault(op.id, Noise())
+            self.own.setdefault(op.id, Difference())
 
     def _add(
-        self, sums: dict[int, Noise], op: Op, references: dict[int, Term], others: dict[int, Term]
+        self,
+        sums: dict[int, Difference],
+        op: Op,
+        references: dict[int, Term],
+        others: dict[int, Term],
     ) -> None:
         terms = self.samples.terms
         for index, value in enumerate(op.outputs):
             if (index == 0 or value.use_count) and value.id in references and value.id in others:
                 reference = terms.value(references[value.id])
                 if not references[value.id].failure:
-                    sums[op.id].add(reference, terms.value(others[value.id]))
+                    sums[op.id] += summable(reference, terms.value(others[value.id]))
 
     def by_estimate(self) -> list[int]:
         """The bf16 ops that ran, the likeliest to hurt first."""
@@ -199,5 +204,5 @@ def _by_harm(graph: Graph, alone: dict[int, float]) -> list[int]:
     return order
 
 
-def _figures(found: Noise | None) -> tuple[float | None, float | None]:
+def _figures(found: Difference | None) -> tuple[float | None, float | None]:
     return (None, None) if found is None else (found.relative, found.sqnr_db)

@@ -9,10 +9,7 @@ import numpy as np
 from explorer.executor.kernels.quantisation import TIES_AWAY, TIES_TO_EVEN
 from explorer.ir import Array, Graph, Op, Scale, Value
 from explorer.ir.legacy import LEGACY, inputs_in, outputs_in
-from explorer.ir.traits import (
-    COMBINE,
-    base_kind,
-)
+from explorer.ir.traits import COMBINE, base_kind
 
 QUANTISES, DEQUANTISES, BOTH = "quantises", "dequantises", "both"
 
