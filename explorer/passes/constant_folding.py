@@ -8,6 +8,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Interpreter
+from explorer.executor.registry import CannotRun
 from explorer.ir import Array, Op, TensorType, Value
 from explorer.ir.traits import INPUT_OPS, PARAMETER
 from explorer.passes.common import note_paddle_fails
@@ -72,7 +73,7 @@ def _evaluate(op: Op, sources: list[Value], match: Match) -> dict[Value, Array]:
             interpreter.execute(combine)
         results = interpreter.compute(op)
     except (ExplorerError, MemoryError) as error:
-        cause = str(error).removeprefix(f"Cannot run {op.label} of {match.graph.name}: ")
+        cause = error.cause if isinstance(error, CannotRun) else str(error)
         match.refuse(f"it cannot be computed: {cause.rstrip('.')}")
     pairs = zip(op.outputs, results, strict=False)
     arrays = {value: array for value, array in pairs if value.type and array is not None}
