@@ -1,5 +1,7 @@
 """The predictor of the installed Paddle. tests/test_faults.py runs it on small faulty programs."""
 
+from pathlib import Path
+
 import pytest
 
 import explorer
@@ -14,6 +16,12 @@ from tests.support.small import loop, normal, start
 pytestmark = pytest.mark.paddle
 
 
+def emulates_bf16():
+    listing = Path("/proc/cpuinfo")
+    flags = listing.read_text().split() if listing.exists() else []
+    return "avx512bw" in flags and "avx512_bf16" not in flags
+
+
 @pytest.fixture(scope="module")
 def session():
     with open_predictor(PaddleProcess()) as opened:
@@ -23,6 +31,8 @@ def session():
 @pytest.mark.parametrize("passes", [[], ["cpu_bfloat16_pass"]])
 @pytest.mark.parametrize("name", ["digits_cnn", "attention", "digits_int8_legacy"])
 def test_sound_examples_have_no_fault(session, name, passes):
+    if passes and name == "digits_cnn" and emulates_bf16():
+        pytest.skip("oneDNN's bf16 pool2d throws on a CPU that has AVX-512 without BF16")
     traced = Traced(explorer.example(name), [explorer.example_feeds(name)], passes)
     report = Inquiry(traced, session).report()
     assert report.ok, report.summary
