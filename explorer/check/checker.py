@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 
+from explorer.check.activations import Activations
 from explorer.check.defects import Defects
 from explorer.check.edge_types import Mismatch, blame_mismatches
 from explorer.check.judge import Judge
-from explorer.check.region import Region
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict
 from explorer.check.whole_pass import keeps_the_outputs
-from explorer.evaluate.drift import Drift, measure_drift
+from explorer.evaluate.drift import Drift, drift_between
 from explorer.evaluate.recording import Recording
 from explorer.evaluate.samples import Samples
-from explorer.executor.call import Data
+from explorer.evaluate.sizes import other_sizes
+from explorer.evaluate.terms import Term
 from explorer.ir import Graph
 from explorer.progress import Progress, reporter
 from explorer.rewrite import Cursor, History
@@ -34,11 +35,9 @@ class Checker:
         self._lock = threading.Lock()
         self._sound_runs: dict[int, bool] = {}
         self._cursor: Cursor | None = None
-        self._recordings: list[Recording] | None = None
-        # Whether some recorded values downstream of a step predate it.
-        self._is_stale = False
-        # How the recordings came about: the position recorded, and each step's region since.
-        self._origin: tuple[int, dict[int, Region]] | None = None
+        self._given = Activations(self._graph_at, samples.record)
+        self._resized = Activations(self._graph_at, self._record_resized)
+        self._moving_runs: dict[int, bool] = {}
 
     def check(self, upto: int | None = None, progress: Progress | None = None) -> None:
         """Give a verdict to every step, or to the first `upto`."""
@@ -60,7 +59,9 @@ class Checker:
                 self._measure_finished_passes()
             except BaseException:
                 # An interrupt can land in the middle of an edit. The verdicts so far still hold.
-                self._cursor = self._recordings = None
+                self._cursor = None
+                self._given.forget()
+                self._resized.forget()
                 raise
         return True
 
@@ -68,18 +69,12 @@ class Checker:
         self._cursor = self._cursor or Cursor(self.history)
         return self._cursor.seek(position)
 
-    def _record(self, position: int, fresh: bool = False) -> list[Recording]:
-        if self._origin is None or (fresh and self._is_stale):
-            self._recordings, self._origin, self._is_stale = None, (position, {}), False
-        if self._recordings is None:
-            # After an interrupt the same way is gone again, so that the same errors are measured.
-            start, regions = self._origin
-            self._recordings = self.samples.record(self._graph_at(start))
-            for index in range(start, position):
-                members = regions[index].members(self._graph_at(index + 1))
-                for recording in self._recordings:
-                    recording.recompute(members)
-        return self._recordings
+    @cached_property
+    def _other_sizes(self) -> list[dict[str, Term]]:
+        return other_sizes(self.samples)
+
+    def _record_resized(self, graph: Graph) -> list[Recording]:
+        return [Recording(self.samples.terms, graph, feeds) for feeds in self._other_sizes]
 
     def _fair_verdict(self, index: int) -> Verdict:
         verdict = self._check(index)
@@ -89,21 +84,28 @@ class Checker:
         return verdict
 
     def _check(self, index: int) -> Verdict:
-        judge = Judge(self.history.rewrites[index], lambda after: self._graph_at(index + after))
-        verdict = judge.verdict(self._record(index))
-        if verdict == WRONG and self._is_stale:
+        both = self._given, self._resized
+        self._given.at(index)
+        judge = Judge(
+            self.history.rewrites[index],
+            lambda after: self._graph_at(index + after),
+            *(partial(each.at, index) for each in both),
+        )
+        verdict = judge.verdict()
+        if verdict == WRONG and any(each.is_stale for each in both):
             # Two recordings of different ages can disagree where the step is not to blame.
-            verdict = judge.verdict(self._record(index, fresh=True))
+            for each in both:
+                each.restart()
+            verdict = judge.verdict()
+        is_sampled = judge.changes_the_computation and judge.enclosing_ops()
+        if verdict != WRONG and is_sampled and self._moves_the_outputs(index):
+            verdict = judge.fault_in_any_iteration() or verdict
 
-        graph = self._graph_at(index + 1)
-        members = judge.region.members(graph)
-        self._is_stale |= verdict != EXACT
-        if verdict == WRONG or any(op.blocks for op in members):
-            self._recordings = self._origin = None
-        elif self._origin:
-            self._origin[1][index] = judge.region
-        for recording in self._recordings or ():
-            recording.recompute(members)
+        has_blocks = any(op.blocks for op in judge.region.members(self._graph_at(index + 1)))
+        for each in both:
+            if verdict == WRONG or has_blocks:
+                each.restart()
+            each.follow(index, judge.region, changes_values=verdict != EXACT)
 
         if verdict == WRONG and self._is_made_good(index):
             return Verdict(UNCHECKED, f"{_HALF_A_REWRITE} Alone, {verdict.reason}")
@@ -113,23 +115,22 @@ class Checker:
         return verdict
 
     def _is_made_good(self, index: int) -> bool:
-        run = next(run for run in self.history.runs if index < run.stop)
+        run = self.history.run_of(index)
         if run.is_split_guessed and run.start not in self._sound_runs:
             self._sound_runs[run.start] = keeps_the_outputs(run, self.samples)
         return self._sound_runs.get(run.start, False)
 
+    def _moves_the_outputs(self, index: int) -> bool:
+        """Whether the pass of this step changes the outputs at all."""
+        run = self.history.run_of(index)
+        if run.start not in self._moving_runs:
+            before, after = (self.samples.outputs_at(at) for at in (run.start, run.stop))
+            self._moving_runs[run.start] = bool(drift_between(before, after).max_abs)
+        return self._moving_runs[run.start]
+
     @cached_property
     def _mismatches(self) -> dict[int, Mismatch]:
         return blame_mismatches(self.history)
-
-    @cached_property
-    def _references(self) -> tuple[list[Data], str | None]:
-        return self._outputs(self.samples.record(self.history.first))
-
-    def _outputs(self, recordings: list[Recording]) -> tuple[list[Data], str | None]:
-        terms = [term for recording in recordings for term in recording.outputs]
-        outputs = [self.samples.terms.value(term) for term in terms]
-        return outputs, next((term.seeded for term in terms if term.seeded), None)
 
     def _measure_finished_passes(self) -> None:
         for run in self.history.runs[len(self.drifts) :]:
@@ -140,9 +141,7 @@ class Checker:
                     self.drifts[-1] if self.drifts else Drift(0.0, float("inf"), None)
                 )
                 continue
-            references, seeded_before = self._references
-            self._origin = None
-            outputs, seeded_after = self._outputs(self._record(run.stop))
-            seeded = seeded_before or seeded_after
-            note = f"on seeded values, because {seeded}" if seeded else None
-            self.drifts.append(measure_drift(references, outputs, LOSSY in self.verdicts, note))
+            self._given.restart()
+            outputs = self.samples.outputs_at(run.stop, self._given.at(run.stop))
+            original = self.samples.outputs_at(0)
+            self.drifts.append(drift_between(original, outputs, LOSSY in self.verdicts))

@@ -6,18 +6,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-import numpy as np
-
+from explorer.check.declared import fits, is_loosely_typed
 from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.executor.call import Data, ExecutionError, find_kernel
 from explorer.executor.interpreter import Feeds
 from explorer.executor.seeded import SeededInterpreter
 from explorer.executor.signature import describe
-from explorer.ir import Graph, Op, TensorType, Type, VectorType
+from explorer.ir import Graph, Op
 from explorer.ir.attrs import format_attr
 from explorer.ir.legacy import LEGACY
-from explorer.ir.traits import PARAMETER
 from explorer.ir.types import type_of
 from explorer.legacy import TABLE, Untranslatable, translate
 from explorer.legacy.site import Malformed
@@ -94,27 +92,10 @@ class _Inspector(SeededInterpreter):
                 self.found[op] = f"cannot run: {error.cause.rstrip('.')}"
             raise
         for value, data in zip(op.outputs, results, strict=False):
-            if value.use_count and not _is_loosely_typed(op) and not self._fits(data, value.type):
+            is_typed = value.use_count and not is_loosely_typed(op)
+            if is_typed and not fits(data, value.type, not self.guessed_shapes):
                 self.found[op] = f"declares the result {value.type}, but gives {type_of(data)}"
         return results
-
-    def _fits(self, data: Data, type_: Type) -> bool:
-        if isinstance(data, list) and isinstance(type_, VectorType):
-            return len(data) == len(type_.items) and all(map(self._fits, data, type_.items))
-        if not isinstance(data, np.ndarray):
-            return not isinstance(type_, TensorType)
-        if not isinstance(type_, TensorType):
-            return False
-        # Results of ops placed in bf16 are held in float32.
-        is_held_wide = (type_.dtype, data.dtype.name) == ("bfloat16", "float32")
-        is_same_dtype = is_held_wide or type_.dtype == data.dtype.name
-        return is_same_dtype and (self.guessed_shapes or type_.admits(data.shape))
-
-
-def _is_loosely_typed(op: Op) -> bool:
-    """Real exports misdeclare legacy ops, int8 weights, and the blanks that a loop starts from."""
-    is_blank = op.kind == "full" and any(-1 in (value.shape or ()) for value in op.outputs)
-    return is_blank or op.name.startswith(LEGACY) or op.name == PARAMETER
 
 
 def _reach(op: Op) -> Iterator[Op]:

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from explorer.check.explain import explain
+from explorer.check.declared import renamed_output
+from explorer.check.readings import Readings
 from explorer.check.region import Region, Sides, Watch, find_region, ops_between
 from explorer.check.trial import Trial
-from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict, worst
+from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict, gravity
 from explorer.evaluate.recording import Recording
 from explorer.ir.legacy import LEGACY
+from explorer.ir.traits import COMBINE
 from explorer.legacy import Untranslatable, pir_name
 from explorer.rewrite import Rewrite
+from explorer.words import listed
 
+Recordings = Callable[[], Sequence[Recording]]
+
+_NEVER = "Never executed: these inputs do not enter its block."
 _NOT_INDEPENDENT = (
     "Not independently checked: a legacy op runs through the same table that translates it. "
     "Tests against Paddle cover that table."
@@ -20,27 +26,53 @@ _NOT_INDEPENDENT = (
 
 
 class Judge:
-    """Judges from the edit alone, never from what the pass says of itself."""
+    """Judges from the edit alone, never from what the pass says of itself.
 
-    def __init__(self, rewrite: Rewrite, sides: Sides) -> None:
+    `given` are the recordings of the samples, and `resized` those at other sizes.
+    """
+
+    def __init__(
+        self, rewrite: Rewrite, sides: Sides, given: Recordings, resized: Recordings
+    ) -> None:
         self.rewrite = rewrite
         self.sides = sides
+        self.given = given
+        self.resized = resized
+        # Whether a trial found that the step computes something else, or in another way.
+        self.changes_the_computation = False
         self.effect = rewrite.edit.effect()
         self.region = find_region(rewrite, sides)
         self._is_flat_graph = len(sides(True).blocks_by_id) == 1 and not any(
             state.blocks for state in self.effect.removed.values()
         )
 
-    def verdict(self, recordings: Sequence[Recording]) -> Verdict:
-        if problem := self.rewrite.failure or self._breakage():
+    def verdict(self) -> Verdict:
+        problem = self.rewrite.failure or self._breakage()
+        if problem := problem or renamed_output(self.rewrite.edit, self.sides):
             return Verdict(WRONG, problem)
         if not self._translates():
-            return self._compare(recordings)
+            return self._compare()
         if not self._only_renames_control_flow():
-            verdict = self._compare(recordings)
+            verdict = self._compare()
             if verdict in (WRONG, LOSSY):
                 return verdict
-        return Verdict(UNCHECKED, _NOT_INDEPENDENT)
+        return Verdict(UNCHECKED, _NOT_INDEPENDENT, ground=Ground.TRANSLATION)
+
+    def enclosing_ops(self) -> set[int]:
+        """The top-level loops and branches that the step lies in."""
+        graph = self.sides(False)
+        inner = [op for op in self.region.members(graph) if op.block is not graph.block]
+        return {outer.id for op in inner if (outer := op.ancestor_in(graph.block))}
+
+    def fault_in_any_iteration(self) -> Verdict | None:
+        """Runs the enclosing loops whole, which is too slow to do for every step."""
+        region = find_region(self.rewrite, self.sides, self.enclosing_ops())
+        for block, watches in self._views(region) if region.watches else ():
+            for trial in self._trials(region, block, watches, self.given):
+                if trial.verdict == WRONG:
+                    note = "The first, a middle and the last iteration agree. Another does not."
+                    return trial.verdict.but(notes=(*trial.verdict.notes, note))
+        return None
 
     def _translates(self) -> bool:
         """Whether legacy ops go, and only PIR ops take their place."""
@@ -63,13 +95,13 @@ class Judge:
         except Untranslatable:
             return False
 
-    def _compare(self, recordings: Sequence[Recording]) -> Verdict:
+    def _compare(self) -> Verdict:
         if not self.region.watches:
             if self.effect.added or self.effect.changed:
                 return Verdict(UNCHECKED, "Nothing reads what the step makes.")
             return Verdict(EXACT, "Nothing reads what the step removes.")
-        verdict = self._try(self.region, recordings)
-        if verdict != WRONG:
+        verdict = self._try(self.region)
+        if verdict != WRONG and verdict.ground is not Ground.PROBE:
             return verdict
         # A value may change on the way to the same result, as when a scale moves across a relu.
         wider = ops_between(self.region, self.sides(False)) | ops_between(
@@ -78,7 +110,9 @@ class Judge:
         region = find_region(self.rewrite, self.sides, wider)
         if region.ops == self.region.ops or not region.watches:
             return verdict
-        second = self._try(region, recordings, strict=True)
+        second = self._try(region, is_strict=True)
+        if verdict == WRONG and second.ground is Ground.PROBE:
+            return second
         if second in (WRONG, UNCHECKED):
             return verdict
         note = "A value changes on the way, but the ops that read it give the same results."
@@ -88,6 +122,9 @@ class Judge:
         graph, effect = self.sides(True), self.effect
         for id_ in (*effect.added, *effect.changed, *effect.redirected):
             op = graph.ops_by_id[id_]
+            # Paddle saves an operand as absent if it is defined only later.
+            if op.name == COMBINE and None in op.inputs and id_ in effect.added:
+                return f"The graph is broken: {op.label} reads values before they are defined."
             for value in op.inputs:
                 if value is not None and not op.can_read(value):
                     return f"The graph is broken: {op.label} reads {value.label} before it exists."
@@ -97,22 +134,35 @@ class Judge:
                 return f"The graph is broken: the step {'removes' if after else 'adds'} an output."
         return None
 
-    def _try(
-        self, region: Region, recordings: Sequence[Recording], strict: bool = False
-    ) -> Verdict:
-        verdicts = []
-        for block, watches in self._views(region):
-            found = []
-            for recording in recordings:
-                for frame in recording.frames.get(block, []):
-                    trial = Trial(region, watches, self.sides, recording, frame)
-                    verdict = trial.verdict(strict)
-                    found.append(explain(verdict, trial.culprit, region, self.sides))
-            never = Verdict(UNCHECKED, "Never executed: these inputs do not enter its block.")
-            verdicts.append(worst(found or [never]))
+    def _try(self, region: Region, is_strict: bool = False) -> Verdict:
+        verdicts = [self._try_block(region, *view, is_strict) for view in self._views(region)]
         # Unlike a sample, a block that went unchecked holds a part of the step that none checked.
         unchecked = [verdict for verdict in verdicts if verdict == UNCHECKED]
-        return unchecked[0] if unchecked and WRONG not in verdicts else worst(verdicts)
+        return unchecked[0] if unchecked and WRONG not in verdicts else max(verdicts, key=gravity)
+
+    def _try_block(
+        self, region: Region, block: int, watches: list[Watch], is_strict: bool
+    ) -> Verdict:
+        trials = self._trials(region, block, watches, self.given)
+        trial = max(trials, key=lambda each: gravity(each.verdict), default=None)
+        if trial is None:
+            return Verdict(UNCHECKED, _NEVER, ground=Ground.NOT_ENTERED)
+        if trial.verdict in (WRONG, UNCHECKED):
+            return trial.verdict
+        self.changes_the_computation |= trial.changes_the_computation
+        if trial.depends_on_sizes:
+            for other in self._trials(region, block, watches, self.resized):
+                # After an earlier wrong step, the model may no longer run at those sizes.
+                if other.verdict == WRONG and other.seeded == trial.seeded:
+                    return _at_other_sizes(other.verdict)
+        return trial.challenged(is_strict)
+
+    def _trials(
+        self, region: Region, block: int, watches: list[Watch], recordings: Recordings
+    ) -> Iterator[Trial]:
+        for recording in recordings():
+            for frame in recording.frames.get(block, []):
+                yield Trial(Readings(region, watches, self.sides, recording, frame))
 
     def _views(self, region: Region) -> Iterator[tuple[int, list[Watch]]]:
         """The innermost blocks of the region, each with the watches that can be seen from it."""
@@ -134,3 +184,11 @@ class Judge:
                 watches = [watch for watch, home in homes.items() if home <= set(lineage)]
                 if watches:
                     yield lineage[-1], watches
+
+
+def _at_other_sizes(verdict: Verdict) -> Verdict:
+    inputs = (verdict.counterexample or {}).items()
+    shapes = listed([f"{name} has the shape {list(array.shape)}" for name, array in inputs])
+    return verdict.but(
+        reason=f"It agrees at the given sizes, but not when {shapes}. {verdict.reason}"
+    )

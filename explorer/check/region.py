@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from explorer.executor.legacy import is_declared
 from explorer.ir import Graph, Op, OpState, Use, Value
 from explorer.ir.attrs import ADVICE
 from explorer.ir.op import buffer_of, captured_values
@@ -82,10 +83,17 @@ def find_region(rewrite: Rewrite, sides: Sides, also: Iterable[int] = ()) -> Reg
 
 
 def ops_between(region: Region, graph: Graph) -> set[int]:
-    """The ops on a path from one member to another, and those that read a watched value."""
+    """The ops on a path from one member to another, and those that read a watched value.
+
+    An op that only moves data hands the value on, so its readers count too.
+    """
     members = region.members(graph)
     places = (watch.locate(graph) for watch in region.watches if watch.kind == "operand")
-    readers = {place[0] for place in places if place}
+    first = {place[0] for place in places if place}
+    readers = _reach(
+        first, lambda op: (u for v in op.outputs if is_declared(op, "moves") for u in v.users)
+    )
+    readers = {op for op in readers if op in first or op.name not in TERMINATORS}
     downstream = _reach(readers, lambda op: (u for v in op.outputs for u in v.users))
     upstream = _reach(members, lambda op: (v.op for v in op.inputs if v is not None and v.op))
     return {op.id for op in (downstream & upstream) | readers}

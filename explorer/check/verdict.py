@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import Any
 
 from explorer.evaluate.difference import Difference
+from explorer.executor.interpreter import Feeds
 
 EXACT, CLOSE, LOSSY, WRONG, UNCHECKED = "exact", "close", "lossy", "wrong", "unchecked"
 VERDICTS = (EXACT, CLOSE, LOSSY, WRONG, UNCHECKED)
@@ -14,12 +16,30 @@ VERDICTS = (EXACT, CLOSE, LOSSY, WRONG, UNCHECKED)
 _RANK = {UNCHECKED: 0, EXACT: 1, CLOSE: 2, LOSSY: 3, WRONG: 4}
 
 
+# Ordinary int8 keeps 30 dB or more of a tensor, and bf16 about 50.
+LARGE_LOSS_DB = 20.0
+
+
+class Ground(Enum):
+    """What a verdict rests on, where code needs to know."""
+
+    OTHER = auto()
+    TRANSLATION = auto()
+    NOT_ENTERED = auto()
+    NO_KERNEL = auto()
+    NO_WEIGHTS = auto()
+    BLIND = auto()
+    PROBE = auto()
+    FEWER_DIGITS = auto()
+
+
 class Verdict(str):
     """`exact`, `close`, `lossy`, `wrong` or `unchecked`, and equal to that string.
 
     `reason` is a sentence. `error` is the largest difference (`max_abs`) over the tensor's largest
     magnitude; it and `sqnr_db` are None where nothing was measured. `involved` holds the ids of
-    ops that the step did not change but that are part of the fault.
+    ops that the step did not change but that are part of the fault. `counterexample` holds the
+    inputs on which the step differs, by name.
     """
 
     reason: str
@@ -28,6 +48,10 @@ class Verdict(str):
     error: float | None
     max_abs: float | None
     sqnr_db: float | None
+    ground: Ground
+    counterexample: Feeds | None = None
+    # Whether it changes integers or ruins a channel, which the SQNR of the whole would hide.
+    ruins_a_part = False
 
     def __new__(
         cls,
@@ -36,14 +60,21 @@ class Verdict(str):
         difference: Difference | None = None,
         notes: Iterable[str] = (),
         involved: Iterable[int] = (),
+        ground: Ground = Ground.OTHER,
     ) -> Verdict:
         verdict = super().__new__(cls, name)
         verdict.reason, verdict.notes, verdict.involved = reason, tuple(notes), tuple(involved)
+        verdict.ground = ground
         verdict.error = verdict.max_abs = verdict.sqnr_db = None
         if difference is not None and (difference.max_abs or not difference.mismatch):
             verdict.error, verdict.max_abs = difference.relative, difference.max_abs
             verdict.sqnr_db = difference.sqnr_db
         return verdict
+
+    @property
+    def is_large_loss(self) -> bool:
+        is_low = self.sqnr_db is not None and self.sqnr_db < LARGE_LOSS_DB
+        return self == LOSSY and (is_low or self.ruins_a_part)
 
     def but(self, name: str | None = None, **fields: Any) -> Verdict:
         twin = Verdict(name or str(self))
@@ -51,5 +82,5 @@ class Verdict(str):
         return twin
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=lambda verdict: (_RANK[verdict], verdict.error or 0.0))
+def gravity(verdict: Verdict) -> tuple[int, bool, float]:
+    return _RANK[verdict], verdict.is_large_loss, verdict.error or 0.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.check.trial import TOLERANCE
+from explorer.check.closeness import TOLERANCE
 from explorer.evaluate.difference import compare, is_flat
 from explorer.evaluate.samples import Samples
 from explorer.executor.registry import UNROUNDED

@@ -84,6 +84,22 @@ def summable(reference: Data, other: Data) -> Difference:
     return found
 
 
+def weakest_channel(reference: Data, other: Data) -> tuple[float, int, int]:
+    """The least SQNR of any channel, with its axis and index. Channels are second or last."""
+    found = [(math.inf, 0, 0)]
+    rank = reference.ndim if isinstance(reference, np.ndarray) else 0
+    for axis in {1, rank - 1} if rank > 1 and reference.size else ():
+        # A few values may all be near zero by chance.
+        if reference.size >= 4 * reference.shape[axis]:
+            others = tuple(each for each in range(rank) if each != axis)
+            old = reference.astype(np.float64)
+            with np.errstate(all="ignore"):
+                sums = (old**2).sum(others), ((old - other.astype(np.float64)) ** 2).sum(others)
+            pairs = enumerate(zip(*(each.tolist() for each in sums), strict=True))
+            found += [(sqnr_db(s, n), axis, i) for i, (s, n) in pairs if 0 < s < math.inf]
+    return min(found)
+
+
 def severity(difference: Difference) -> tuple[bool, float]:
     return difference.mismatch is not None, difference.relative
 
@@ -132,6 +148,8 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
         if not math.isfinite(largest):
             if (np.isnan(b) & ~np.isnan(a)).any():
                 mismatch = mismatch or "new NaNs"
+            if (np.isinf(b) & np.isfinite(a)).any():
+                mismatch = mismatch or "new infinities"
             alike = (a == b) | (np.isnan(a) & np.isnan(b))
             gap = np.where(alike, 0, np.where(np.isnan(gap), np.inf, gap))
             a, largest = np.where(np.isfinite(a), a, 0), float(gap.max())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from explorer.evaluate.frames import Frame
 from explorer.evaluate.scope import Scope
@@ -15,9 +15,18 @@ class Recording:
     """The top block's one frame, and the first, a middle and the last frame of each nested block.
 
     Only control flow is executed now. Every other array is computed when it is first needed.
+    The top-level ops in `rounding` round even if the `arithmetic` is one that does not.
     """
 
-    def __init__(self, terms: Terms, graph: Graph, feeds: Mapping[str, Term]) -> None:
+    def __init__(
+        self,
+        terms: Terms,
+        graph: Graph,
+        feeds: Mapping[str, Term],
+        arithmetic: Arithmetic = REAL,
+        rounding: Container[int] = (),
+    ) -> None:
+        self.arithmetic = arithmetic
         self.terms = terms
         self.graph = graph
         self.feeds = feeds
@@ -28,6 +37,7 @@ class Recording:
         for op in graph.block:
             if op in fetched:
                 fetched[op] = top.read(op, 0)
+            top.arithmetic = REAL if op.id in rounding else arithmetic
             top.execute(op)
         self.outputs = list(fetched.values())
         self.frames[graph.block.id] = [top.frame]
@@ -38,10 +48,12 @@ class Recording:
     def scope(
         self,
         frame: Frame,
-        arithmetic: Arithmetic = REAL,
+        arithmetic: Arithmetic | None = None,
         swaps: Mapping[Term, Term] | None = None,
+        jitter: int = 0,
     ) -> Scope:
-        return Scope(self.terms, self.graph, self.feeds, frame, arithmetic, swaps)
+        arithmetic = arithmetic or self.arithmetic
+        return Scope(self.terms, self.graph, self.feeds, frame, arithmetic, swaps, jitter)
 
     def recompute(self, ops: list[Op]) -> None:
         """Bring the results of `ops` up to date. What lies downstream stays as recorded."""

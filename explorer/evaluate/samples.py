@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from explorer.evaluate.outputs import SampleOutputs, read_outputs
 from explorer.evaluate.recording import Recording
 from explorer.evaluate.terms import DEFAULT_BUDGET, Term, Terms
 from explorer.executor.interpreter import Feeds
+from explorer.executor.registry import REAL, Arithmetic
 from explorer.executor.seeded import seeded_feeds
 from explorer.ir import Array, Graph
 from explorer.rewrite import Cursor, History
@@ -26,6 +29,8 @@ class Samples:
         self.terms = Terms(budget)
         self._lock = threading.Lock()
         self._given = feeds
+        self._outputs: dict[tuple[int, Arithmetic], list[SampleOutputs]] = {}
+        self._room = budget // 8
         self._recorded: tuple[int, list[Recording]] | None = None
 
     @cached_property
@@ -44,8 +49,32 @@ class Samples:
     def record(self, graph: Graph) -> list[Recording]:
         return [Recording(self.terms, graph, feeds) for feeds in self._feed_terms]
 
-    def record_one(self, graph: Graph, index: int) -> Recording:
-        return Recording(self.terms, graph, self._feed_terms[index])
+    def record_one(
+        self, graph: Graph, index: int, arithmetic: Arithmetic = REAL, rounding: Container[int] = ()
+    ) -> Recording:
+        return Recording(self.terms, graph, self._feed_terms[index], arithmetic, rounding)
+
+    def outputs_at(
+        self, position: int, recordings: Sequence[Recording] = (), arithmetic: Arithmetic = REAL
+    ) -> list[SampleOutputs]:
+        """Each sample's outputs after `position` steps. `recordings` of that graph save a run.
+
+        They are kept while there is room: activations would soon push them out of the cache.
+        """
+        with self._lock:
+            if (found := self._outputs.get((position, arithmetic))) is None:
+                count = range(len(self.feeds))
+                graph = (
+                    self.history.first
+                    if recordings or not position
+                    else self._cursor.seek(position)
+                )
+                runs = recordings or (self.record_one(graph, each, arithmetic) for each in count)
+                found = [read_outputs(run) for run in runs]
+                size = sum(each.nbytes for each in found)
+                if size <= self._room or not position:
+                    self._outputs[position, arithmetic], self._room = found, self._room - size
+            return found
 
     def shared_with(self, history: History) -> Samples:
         """The same inputs and cache for another history, so only what differs is computed again."""

@@ -14,13 +14,17 @@ from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.seeded import seeded_data, seeded_results, seeded_type
 from explorer.executor.weights import apply_scale, scale_to_apply
-from explorer.ir import Array, Graph, Op, Value
+from explorer.ir import Array, Graph, Op, Type, Value
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import buffer_of, captured_values
 from explorer.ir.traits import INPUT_OPS, PARAMETER, TERMINATORS
 
 # Enough to check the steps inside a loop that is known not to end, without waiting for it again.
 _SAMPLED_ITERATIONS = 8
+
+# 32 float32 steps: about what a sum of a few thousand terms loses when it is reordered.
+_JITTER = 2.0**-18
+_JITTER_PERIOD = 4099
 
 _NO_WEIGHTS = Term(fixed=True, seeded="the text holds no weights")
 
@@ -29,7 +33,9 @@ class Scope:
     """Runs some ops, in order, on the values that `frame` holds for the rest.
 
     `defined` has each result as it was made, and `inputs` what was taken from the frame. The
-    ops get `swaps` in place of those inputs, where it has one.
+    ops get `swaps` in place of those inputs, where it has one. `declared` has the type that
+    each op declares for a result that is read. With a seed for `jitter`, every float is moved in
+    its last digits, which shows how much float32 noise to expect.
     """
 
     def __init__(
@@ -40,6 +46,7 @@ class Scope:
         frame: Frame,
         arithmetic: Arithmetic = REAL,
         swaps: Mapping[Term, Term] | None = None,
+        jitter: int = 0,
     ) -> None:
         self.terms = terms
         self.graph = graph
@@ -47,6 +54,8 @@ class Scope:
         self.frame = frame
         self.arithmetic = arithmetic
         self.swaps = swaps or {}
+        self.jitter = jitter
+        self.declared: list[tuple[Op, Type, Term]] = []
         self.defined: dict[int, Term] = {}
         self.inputs: dict[Value, Term] = {}
         self.computed: list[tuple[Op, Term]] = []
@@ -71,7 +80,8 @@ class Scope:
             )
             self.inputs[buffer] = term
             self._memory[buffer.id] = self._widened(buffer, self.swaps.get(term, term))
-        return self._memory[buffer.id]
+        term = self._memory[buffer.id]
+        return _jittered(self.terms, term, (self.jitter, buffer.id)) if self.jitter else term
 
     def execute(self, op: Op) -> None:
         if op.name in TERMINATORS:
@@ -79,6 +89,8 @@ class Scope:
         results = self._control_flow(op) if op.blocks else self._results(op)
         for value, term in zip(op.outputs, results, strict=True):
             self.defined[value.id] = self._memory[buffer_of(value).id] = term
+            if value.use_count:
+                self.declared.append((op, value.type, term))
 
     def _results(self, op: Op) -> list[Term]:
         if op.name in INPUT_OPS:
@@ -87,8 +99,8 @@ class Scope:
             self.inputs[op.output] = term
             return [self._widened(op.output, self.swaps.get(term, term))]
         if op.name == PARAMETER:
-            self.inputs[op.output] = self._parameter(op.output)
-            return [self._widened(op.output, self.inputs[op.output])]
+            term = self.inputs[op.output] = self._parameter(op.output)
+            return [self._widened(op.output, self.swaps.get(term, term))]
         args = [self.read(op, index) for index in range(len(op.inputs))]
         if conversion := self._conversion(op, args):
             return [conversion]
@@ -132,19 +144,22 @@ class Scope:
         self, op: Op, index: int, call: Call | Exception, args: list[Term], owner: Op
     ) -> Term:
         value, label = op.outputs[index], owner.label
-        type_, seed = value.type, value.id
+        type_, seed, count = value.type, value.id, len(args)
         if type_ is None:
             return ABSENT
 
         def compute(operands: list[Data]) -> Data:
             try:
-                return _compute_result(call, operands, index)
+                return _compute_result(call, operands + [None] * (count - len(operands)), index)
             except (Unsupported, ExecutionError) as error:
                 (stand_in,) = seeded_results([type_], seed, operands)
                 reason = f"{label} cannot run: {error}"
                 raise CannotCompute(reason, stand_in, isinstance(error, Unsupported)) from None
 
         meaning = call.signature if isinstance(call, Call) else (seed, type_, str(call))
+        # An optional operand may be left out, or be there and absent.
+        while args and args[-1] is ABSENT:
+            args = args[:-1]
         term = self.terms.derive((meaning, index), args, compute)
         if index == 0 or value.use_count:
             self.computed.append((owner, term))
@@ -159,7 +174,8 @@ class Scope:
             return None
         if op.name == "onednn_op.quantize" and attrs.get("bfloat16"):
             return self._rounded(args[0]) if self.arithmetic.rounding else args[0]
-        return args[0] if op.name == "onednn_op.dequantize" and args[0].rounded else None
+        is_float32 = args[0].rounded or not self.arithmetic.rounding
+        return args[0] if op.name == "onednn_op.dequantize" and is_float32 else None
 
     def _rounded(self, term: Term) -> Term:
         return term if term.rounded else rounded(self.terms, term)
@@ -204,6 +220,22 @@ def rounded(terms: Terms, term: Term) -> Term:
     result = terms.derive("bf16", [term], lambda args: map_floats(args[0], round_to_bf16))
     result.rounded = True
     return result
+
+
+def _jittered(terms: Terms, term: Term, seed: tuple[int, int]) -> Term:
+    def move(array: Array) -> Array:
+        # A few round constants are sizes, factors or exponents, which float32 holds exactly.
+        if term.fixed and array.size <= 8 and np.array_equal(array * 8, np.round(array * 8)):
+            return array
+        draws = np.random.default_rng(seed).uniform(-0.5, 0.5, min(array.size, _JITTER_PERIOD))
+        factors = (1 + _JITTER * (draws + np.copysign(0.5, draws))).astype(array.dtype)
+        return np.asarray(array * np.resize(factors, array.shape))
+
+    def recipe(args: list[Data]) -> Data:
+        with np.errstate(all="ignore"):
+            return map_floats(args[0], move)
+
+    return terms.derive(("jitter", seed), [term], recipe)
 
 
 def _as_float32(array: Array) -> Array:

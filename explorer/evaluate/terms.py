@@ -12,6 +12,7 @@ from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from operator import attrgetter
 from weakref import WeakValueDictionary
 
+from explorer.evaluate.difference import is_flat
 from explorer.executor.call import Call, Data, prepare
 from explorer.executor.registry import Arithmetic
 from explorer.ir import Attrs, Op
@@ -112,6 +113,11 @@ class Terms:
             return term.given
         with self._lock:
             return self._computed(term)
+
+    def is_flat(self, term: Term) -> bool:
+        if term.is_flat is None:
+            term.is_flat = is_flat(self.value(term))
+        return term.is_flat
 
     def _computed(self, term: Term) -> Data:
         if term in self._held:

@@ -12,10 +12,19 @@ import numpy as np
 
 import explorer.executor.kernels  # noqa: F401  (fills the registry)
 from explorer.executor.bf16 import is_placed
-from explorer.executor.registry import KERNELS, REAL, Arithmetic, CannotRun, Kernel, Unsupported
+from explorer.executor.registry import (
+    KERNELS,
+    REAL,
+    Arithmetic,
+    CannotRun,
+    Kernel,
+    Misfit,
+    Unsupported,
+)
 from explorer.ir import BOOKKEEPING, Array, Op
 from explorer.ir.attrs import ADVICE, Double, Int64
-from explorer.ir.types import is_float
+from explorer.ir.types import is_float, type_of
+from explorer.words import listed
 
 # An array, a list of arrays for a vector, or None.
 Data: TypeAlias = Any
@@ -69,7 +78,10 @@ class Call:
 
     @cached_property
     def signature(self) -> Hashable:
-        return self.kernel.function, repr(sorted(self.attrs.items())), self.arithmetic.wide
+        # oneDNN's form of an op spells out defaults that the plain form leaves out.
+        given = {**(self.kernel.function.__kwdefaults__ or {}), **self.attrs}
+        attrs = [(name, [*v] if type(v) is tuple else v) for name, v in sorted(given.items())]
+        return self.kernel.function, repr(attrs), self.arithmetic.wide
 
     def compute(self, operands: Sequence[Data]) -> tuple[Data, ...]:
         """Run the kernel. Narrow floats are computed in float32, and narrowed again."""
@@ -80,8 +92,10 @@ class Call:
         try:
             with np.errstate(all="ignore"):
                 results = self.kernel.function(*operands, **self.attrs)
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        except Misfit as error:
             raise ExecutionError(str(error)) from error
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+            raise ExecutionError(_unfit(operands)) from error
         except MemoryError:
             # This says nothing about the op, so no step may be blamed for it.
             raise Unsupported("there is not enough memory") from None
@@ -89,7 +103,8 @@ class Call:
         results = tuple([np.asarray(r) if isinstance(r, np.generic) else r for r in results])
         if narrow is None or self.arithmetic.wide:
             return results
-        return tuple(map_floats(result, lambda a: a.astype(narrow)) for result in results)
+        with np.errstate(over="ignore"):
+            return tuple(map_floats(result, lambda a: a.astype(narrow)) for result in results)
 
     def _narrow_dtype(self, operands: Sequence[Data]) -> np.dtype[Any] | None:
         if self.kernel.takes_arithmetic:
@@ -100,6 +115,19 @@ class Call:
             if is_data and array.itemsize == 2 and is_float(array.dtype):
                 return cast("np.dtype[Any]", array.dtype)
         return None
+
+
+def _unfit(operands: Sequence[Data]) -> str:
+    """numpy's own message would speak of its functions, and not of the op."""
+    if not operands:
+        return "its attributes do not fit each other"
+    shown = [
+        str(each.tolist())
+        if isinstance(each, np.ndarray) and each.size <= 6 and each.dtype.kind == "i"
+        else str(type_of(each) or "nothing")
+        for each in operands
+    ]
+    return f"it cannot work on {listed(shown)} with its attributes"
 
 
 def find_kernel(op: Op) -> Kernel | None:

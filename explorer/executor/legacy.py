@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
+from explorer.executor.call import find_kernel
 from explorer.executor.registry import Unsupported, kernel
 from explorer.ir import Array, Op, Value
+from explorer.ir.legacy import LEGACY
+from explorer.ir.traits import is_constant
 from explorer.legacy import Untranslatable, translate
 
 Item = TypeVar("Item")
@@ -34,3 +37,13 @@ def run_translated(
 def select_input(mask: Array, if_false: Array, if_true: Array) -> Array:
     """Joins the two branches of a legacy condition. Only translated programs have it."""
     return if_true if mask.item() else if_false
+
+
+def is_declared(op: Op, trait: Literal["moves", "pointwise"]) -> bool:
+    """Whether the op's kernel has the trait or, for a legacy op, all those that it runs as."""
+    try:
+        steps = translate(op).ops if op.name.startswith(LEGACY) and not op.blocks else [op]
+    except Untranslatable:
+        return False
+    kernels = [find_kernel(step) for step in steps if not is_constant(step.name)]
+    return all(each and each.declared.get(trait) for each in kernels)

@@ -36,6 +36,10 @@ class CannotRun(ExplorerError):
         self.cause = cause
 
 
+class Misfit(ValueError):
+    """A kernel says, in the op's own terms, why its operands or attributes do not fit."""
+
+
 class Unsupported(CannotRun):
     """The executor has no kernel for an op, or for one of its attribute values."""
 
@@ -102,6 +106,10 @@ class Declared(TypedDict, total=False):
     dynamic_types: TypeRule
     # Whether every size of the results is dynamic, whatever the operands.
     is_dynamic: bool
+    # Whether the op only rearranges, repeats or picks the elements of its operands.
+    moves: bool
+    # Whether each element of the result depends only on that element, so sizes cannot matter.
+    pointwise: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)

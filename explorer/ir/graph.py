@@ -58,6 +58,10 @@ class Graph:
         return sorted(found, key=lambda op: op.attrs.get("col", 0))
 
     @property
+    def output_names(self) -> list[str | None]:
+        return [op.attrs.get("name", op.attrs.get("output_name")) for op in self.fetches]
+
+    @property
     def missing_weights(self) -> list[str]:
         names = (op.attrs["parameter_name"] for op in self.block.walk() if op.name == PARAMETER)
         return [name for name in names if name not in self.weights]

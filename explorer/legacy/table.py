@@ -53,8 +53,8 @@ def _translate(request: _Request) -> Translation:
     try:
         site = Site(request.kind, request.attrs, request.inputs, request.outputs)
         TABLE[request.kind](site)
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        raise Malformed(f"its attributes or slots are malformed ({error!r})") from None
+    except (LookupError, TypeError, ValueError, ArithmeticError):
+        raise Malformed("its attributes or slots are malformed") from None
     site.refuse_leftovers()
     return Translation(site.operands, site.builder.graph.ops[len(site.operands) :], site.results)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.ir import Op, Value
+from explorer.ir import Op, TensorType, Value
 from explorer.ir.legacy import named
 from explorer.ir.op import frozen, types_of
 from explorer.ir.traits import is_constant
@@ -42,9 +42,11 @@ def _replace(op: Op, translation: Translation, match: Match) -> None:
     built = []
     for model in translation.ops:
         inputs = [values[value] for value in model.inputs]
-        in_place = _overwrites(op, model, inputs, names.get(model.output))
+        name = model.name + "_" * _overwrites(op, model, inputs, names.get(model.output))
+        if variable := _loop_variable(op, model):
+            name, inputs = "pd_op.assign_out_", [*inputs, variable]
         state = match.graph.new_op(
-            model.name + "_" * in_place,
+            name,
             inputs,
             frozen({**model.attrs, **_origin(op)}),
             types_of(model.outputs),
@@ -69,6 +71,20 @@ def _overwrites(op: Op, model: Op, inputs: list[Value | None], variable: str | N
         return False
     is_fresh = target.op is not None and bool(target.op.inputs) and not target.op.blocks
     return is_fresh and target.block is op.block and target.has_one_use
+
+
+def _loop_variable(op: Op, model: Op) -> Value | None:
+    """The argument of a loop's body that `op` assigns to, if it is safe to overwrite.
+
+    Paddle writes into it, and its bf16 placement tells that op from a plain `assign`.
+    """
+    if op.kind != "assign" or not isinstance(model.output.type, TensorType):
+        return None
+    for variable in op.block.args:
+        if variable.name == op.output.name and variable.type == model.output.type:
+            is_read_later = any(user.position >= op.position for user in variable.users)
+            return None if is_read_later else variable
+    return None
 
 
 def _origin(op: Op) -> dict[str, str]:

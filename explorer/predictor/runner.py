@@ -138,7 +138,7 @@ def _write_request(graph: Graph, samples: Sequence[Feeds], folder: Path) -> dict
     return {
         "files": [str(path) for path in _model_files(graph, folder)],
         "inputs": list(graph.inputs),
-        "outputs": [op.attrs.get("name", op.attrs.get("output_name")) for op in graph.fetches],
+        "outputs": graph.output_names,
         "samples": len(samples),
     }
 

@@ -113,6 +113,9 @@ class History:
         self.runs.append(PassRun(pass_, len(self.rewrites), len(self.rewrites)))
         return self.runs[-1]
 
+    def run_of(self, index: int) -> PassRun:
+        return next(run for run in self.runs if index < run.stop)
+
     def beginning(self, position: int) -> History:
         """The first `position` steps, as a history that other steps can continue."""
         twin = History(self.first)

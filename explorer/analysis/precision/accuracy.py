@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
@@ -16,6 +16,7 @@ from explorer.analysis.precision.baseline import Baseline, run_sample
 from explorer.analysis.table import html_table
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, DriftMeter
+from explorer.evaluate.outputs import SampleOutputs
 from explorer.executor.call import Data
 from explorer.ir import Array, Graph
 from explorer.progress import Progress
@@ -66,24 +67,32 @@ def measure_accuracy(
     report: Progress = lambda done, text: None,
 ) -> Accuracy:
     """Run `graph` one sample at a time."""
+
+    def pairs() -> Iterator[tuple[SampleOutputs, SampleOutputs]]:
+        for index in range(len(baseline.samples.feeds)):
+            report(index / len(baseline.samples.feeds), "Measuring the drift")
+            yield baseline.outputs(index), run_sample(baseline.samples, graph, index)
+
+    return accuracy_of(pairs(), metric)
+
+
+def accuracy_of(
+    pairs: Iterable[tuple[SampleOutputs, SampleOutputs]], metric: Metric | None = None
+) -> Accuracy:
+    """Each pair is one sample's reference and its outputs."""
     if metric is not None and not callable(metric):
         raise ExplorerError(f"The metric {brief(metric)} is not a function. {_CONTRACT}")
     total, drifts, scores = DriftMeter(), [], []
-    seeded = note = None
-    for index in range(len(baseline.samples.feeds)):
-        report(index / len(baseline.samples.feeds), "Measuring the drift")
-        reference, outputs = baseline.outputs(index), run_sample(baseline.samples, graph, index)
-        seeded = seeded or reference.seeded or outputs.seeded
-        note = seeded and f"on seeded values, because {seeded}"
-        meter = DriftMeter.of(reference.arrays, outputs.arrays)
+    for index, (reference, outputs) in enumerate(pairs):
+        meter = DriftMeter.of(reference, outputs)
         total += meter
-        drifts.append(meter.drift(True, note))
+        drifts.append(meter.drift(True))
         if metric is not None:
             scores.append(_score(metric, reference.arrays, outputs.arrays, index))
     worst = min(range(len(drifts)), key=lambda index: drifts[index].sqnr_db)
     mean = sum(scores) / len(scores) if scores else None
-    overall, highest = total.drift(True, note), max(scores, default=None)
-    return Accuracy(overall, drifts[worst], worst, len(drifts), mean, highest, seeded)
+    overall, highest = total.drift(True), max(scores, default=None)
+    return Accuracy(overall, drifts[worst], worst, len(drifts), mean, highest, total.seeded)
 
 
 def _score(metric: Metric, reference: list[Data], outputs: list[Data], index: int) -> float:

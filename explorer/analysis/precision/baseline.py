@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
+from explorer.evaluate.outputs import SampleOutputs, read_outputs
 from explorer.evaluate.samples import Samples
-from explorer.executor.call import Data
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
 from explorer.rewrite import Cursor
 
 
-class SampleOutputs(NamedTuple):
-    """One sample's outputs. `seeded` says why they rest on made-up values, if they do."""
-
-    arrays: list[Data]
-    seeded: str | None
-
-
 def run_sample(samples: Samples, graph: Graph, index: int) -> SampleOutputs:
-    terms = samples.record_one(graph, index).outputs
-    arrays = [samples.terms.value(term) for term in terms]
-    return SampleOutputs(arrays, next((term.seeded for term in terms if term.seeded), None))
+    return read_outputs(samples.record_one(graph, index))
 
 
 class Baseline:
@@ -47,7 +37,6 @@ class Baseline:
         if index in self._kept:
             return self._kept[index]
         outputs = run_sample(self.samples, self.graph, index)
-        size = sum(getattr(array, "nbytes", 0) for array in outputs.arrays)
-        if size <= self._room:
-            self._kept[index], self._room = outputs, self._room - size
+        if outputs.nbytes <= self._room:
+            self._kept[index], self._room = outputs, self._room - outputs.nbytes
         return outputs

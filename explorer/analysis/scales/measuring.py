@@ -5,7 +5,7 @@ Each scale is then tried alone on the tensor that would enter it, so a bad one s
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,25 +15,12 @@ from explorer.analysis.scales.sites import ScaleSite
 from explorer.errors import ExplorerError
 from explorer.evaluate.frames import Frame
 from explorer.evaluate.recording import Recording
-from explorer.evaluate.scope import Scope
 from explorer.evaluate.terms import Term, Terms
 from explorer.executor.interpreter import Feeds
-from explorer.executor.registry import UNROUNDED, Arithmetic
+from explorer.executor.registry import UNROUNDED
 from explorer.ir import Array, Graph, Op, Value
 
 _BUDGET = 128 * 2**20
-
-
-class _Unrounded(Recording):
-    """For the quantisers that cannot be bypassed, because integer arithmetic follows them."""
-
-    def scope(
-        self,
-        frame: Frame,
-        arithmetic: Arithmetic = UNROUNDED,
-        swaps: Mapping[Term, Term] | None = None,
-    ) -> Scope:
-        return super().scope(frame, arithmetic, swaps)
 
 
 class Measurer:
@@ -48,7 +35,9 @@ class Measurer:
         self._terms = Terms(_BUDGET)
 
     def add(self, feeds: Feeds) -> None:
-        recording = _Unrounded(self._terms, self.graph, {k: Term(v) for k, v in feeds.items()})
+        given = {name: Term(array) for name, array in feeds.items()}
+        # Some quantisers cannot be bypassed, because integer arithmetic follows them.
+        recording = Recording(self._terms, self.graph, given, UNROUNDED)
         for site, probe in self._probes.items():
             if site not in self._settled:
                 try:

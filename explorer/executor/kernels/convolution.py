@@ -23,7 +23,7 @@ from explorer.executor.kernels.operands import (
     trailing,
     window_padding,
 )
-from explorer.executor.registry import kernel
+from explorer.executor.registry import Misfit, kernel
 from explorer.ir import Array
 
 # Windows are copied out a block at a time. Each value of a depthwise block is used once, so the
@@ -77,7 +77,6 @@ def _same_type(x: Array, weight: Array) -> tuple[Array, Array]:
     return x.astype(dtype, copy=False), weight.astype(dtype, copy=False)
 
 
-@kernel("conv2d")
 @kernel("conv3d", defaults=_VOLUME)
 def convolve(
     x: Array,
@@ -92,7 +91,7 @@ def convolve(
 ) -> Array:
     x, weight = _same_type(channels_first(x, data_format), weight)
     if groups < 1 or x.shape[1] != weight.shape[1] * groups or len(weight) % groups:
-        raise ValueError(
+        raise Misfit(
             f"{x.shape[1]} channels in {groups} groups do not fit the filter {list(weight.shape)}"
         )
     window = weight.shape[2:]
@@ -162,6 +161,8 @@ def _scatter_taps(
 def add_bias(out: Array, bias: Array | None, axis: int) -> Array:
     """`out` must be the caller's own new array."""
     if bias is not None:
+        channels = out.shape[axis]
+        require(bias.size == channels, f"its bias has {bias.size} values for {channels} channels")
         out += spread(bias, axis, out.ndim)
     return out
 

@@ -175,14 +175,14 @@ def numel(x: Array) -> Array:
     return np.array(x.size, np.int64)
 
 
-@kernel("assign", "share_data", lacks="overwritten")
+@kernel("assign", "share_data", lacks="overwritten", moves=True, pointwise=True)
 @kernel("assign_out_")
 def assign(x: Array, overwritten: Array | None = None) -> Array:
     return x
 
 
-@kernel("memcpy", "memcpy_d2h", "memcpy_h2d", lacks="dst_layout")
-@kernel("assign_raw", "onednn_to_paddle_layout", "shadow_feed")
+@kernel("memcpy", "memcpy_d2h", "memcpy_h2d", lacks="dst_layout", moves=True)
+@kernel("assign_raw", "onednn_to_paddle_layout", "shadow_feed", moves=True)
 def memcpy(x: Array, *, dst_place_type: int = 0, dst_layout: int = 0) -> Array:
     """These move a tensor to another device or memory layout, and keep its shape and values."""
     return x

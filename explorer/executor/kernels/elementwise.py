@@ -150,7 +150,13 @@ def _like(x: Array, number: Array | float) -> Array:
     return np.asarray(number).reshape(()).astype(x.dtype)
 
 
-@kernel("scale", named={"scale": 1.0}, always_written="bias bias_after_scale", types=keeps_sizes)
+@kernel(
+    "scale",
+    named={"scale": 1.0},
+    always_written="bias bias_after_scale",
+    types=keeps_sizes,
+    pointwise=True,
+)
 def scale(x: Array, factor: Array, *, bias: float = 0.0, bias_after_scale: bool = True) -> Array:
     if not bias:
         return np.asarray(x * _like(x, factor))
@@ -216,7 +222,7 @@ def lerp(x: Array, y: Array, weight: Array) -> Array:
     return np.asarray(x + weight * (y - x))
 
 
-@kernel("cast", types=keeps_sizes)
+@kernel("cast", types=keeps_sizes, pointwise=True)
 def cast(x: Array, *, dtype: str, arithmetic: Arithmetic) -> Array:
     target = arithmetic.dtype(dtype)
     if is_float(x.dtype) and target.kind in "iu" and target.itemsize < 4:
@@ -225,7 +231,9 @@ def cast(x: Array, *, dtype: str, arithmetic: Arithmetic) -> Array:
     return x.astype(target, copy=False)
 
 
-@kernel("dropout", named={"p": 0.5}, defaults={"is_test": True}, spare=[SPARE_BYTES])
+@kernel(
+    "dropout", named={"p": 0.5}, defaults={"is_test": True}, spare=[SPARE_BYTES], pointwise=True
+)
 def dropout(
     x: Array,
     seed_tensor: Array | None = None,

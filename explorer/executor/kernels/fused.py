@@ -10,9 +10,9 @@ from explorer.executor.kernels import activations
 from explorer.executor.kernels.convolution import add_bias, convolve, convolve_transposed
 from explorer.executor.kernels.elementwise import divide
 from explorer.executor.kernels.linear import legacy_matmul, matmul_with_flatten
-from explorer.executor.kernels.operands import Ints, channel_axis, require_broadcast_room
+from explorer.executor.kernels.operands import Ints, channel_axis, require, require_broadcast_room
 from explorer.executor.kernels.shapes import reshaped, squeezed, unsqueezed
-from explorer.executor.registry import kernel, one_of, refuse_unless
+from explorer.executor.registry import Misfit, kernel, one_of, refuse_unless
 from explorer.ir import Array
 
 # What oneDNN computes from `fuse_alpha` and `fuse_beta`. It has no defaults for them, so a pass
@@ -51,6 +51,12 @@ def _refuse_int8(x: Array) -> None:
     refuse_unless(x.dtype.kind == "f", f"a fused op on {x.dtype}")
 
 
+def _require_residual(fits: bool, residual: Array, out: Array) -> None:
+    shapes = f"{list(residual.shape)} to a result of shape {list(out.shape)}"
+    require(fits, f"oneDNN's kernel cannot add a tensor of shape {shapes}")
+
+
+@kernel("conv2d", settings=[2], lacks="bias residual")
 @kernel("fused_conv2d", "fused_conv3d", settings=[2])
 @kernel("depthwise_conv2d", settings=[2], lacks="bias residual")
 def fused_convolution(
@@ -70,7 +76,8 @@ def fused_convolution(
     fuse_beta: float = 0.0,
     fuse_residual_connection: bool = False,
 ) -> Array:
-    _refuse_int8(x)
+    if bias is not None or residual is not None or fuse_activation:
+        _refuse_int8(x)
     out = convolve(
         x,
         weight,
@@ -84,7 +91,8 @@ def fused_convolution(
     out = add_bias(out, bias, channel_axis(out, data_format))
     if fuse_residual_connection:
         if residual is None:
-            raise ValueError("fuse_residual_connection is set, but there is no residual")
+            raise Misfit("fuse_residual_connection is set, but there is no residual")
+        _require_residual(residual.shape == out.shape, residual, out)
         out += residual
     return _activate(out, fuse_activation, fuse_alpha, fuse_beta)
 
@@ -183,6 +191,9 @@ def fused_matmul(
     y = _rearranged(y, fused_reshape_y, fused_transpose_y)
     out = legacy_matmul(x, y, transpose_x=trans_x, transpose_y=trans_y, alpha=matmul_alpha)
     if residual is not None:
+        # oneDNN keeps the product's shape, and takes a vector on the right for one column.
+        fits = np.broadcast_shapes(out.shape, residual.shape) == out.shape
+        _require_residual(fits and (y.ndim > 1 or residual.shape[-1:] in ((), (1,))), residual, out)
         out = out + residual
     out = _activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
     if fused_reshape_out:

@@ -9,7 +9,15 @@ import numpy as np
 
 from explorer.executor.kernels.operands import Ints, axis_of, integer, ints, require, require_room
 from explorer.executor.kernels.shapes import unsqueezed
-from explorer.executor.registry import Index, Sizing, keeps_sizes, kernel, one_of, refuse_unless
+from explorer.executor.registry import (
+    Index,
+    Misfit,
+    Sizing,
+    keeps_sizes,
+    kernel,
+    one_of,
+    refuse_unless,
+)
 from explorer.ir import Array, Op, TensorType, Type
 
 _BOUNDS = {"starts": list, "ends": list}
@@ -27,7 +35,7 @@ def _region(
 def _sliced_types(op: Op, types: Sequence[Type]) -> list[Type]:
     x = types[0]
     if not isinstance(x, TensorType):
-        raise ValueError("its first operand is not a tensor")
+        raise Misfit("its first operand is not a tensor")
     cut, dropped = (
         {range(len(x.shape))[axis] for axis in op.attrs.get(name, ())}
         for name in ("axes", "decrease_axis")
@@ -36,7 +44,13 @@ def _sliced_types(op: Op, types: Sequence[Type]) -> list[Type]:
     return [TensorType(x.dtype, tuple(sizes))]
 
 
-@kernel("slice", named=_BOUNDS, wide="axes infer_flags decrease_axis", dynamic_types=_sliced_types)
+@kernel(
+    "slice",
+    named=_BOUNDS,
+    wide="axes infer_flags decrease_axis",
+    dynamic_types=_sliced_types,
+    moves=True,
+)
 def slice_(
     x: Array,
     starts: Ints,
@@ -53,7 +67,9 @@ def slice_(
     return np.asarray(part.squeeze(tuple(decrease_axis)))
 
 
-@kernel("strided_slice", named={**_BOUNDS, "strides": list}, dynamic_types=_sliced_types)
+@kernel(
+    "strided_slice", named={**_BOUNDS, "strides": list}, dynamic_types=_sliced_types, moves=True
+)
 def strided_slice(x: Array, starts: Ints, ends: Ints, strides: Ints, *, axes: list[int]) -> Array:
     return np.asarray(x[_region(x, axes, starts, ends, ints(strides))])
 
@@ -96,14 +112,14 @@ def set_value(
     )
 
 
-@kernel("index_select")
+@kernel("index_select", moves=True)
 def index_select(x: Array, index: Index, *, axis: int = 0) -> Array:
     axis = axis_of(axis, x.ndim)
     require_room((*x.shape[:axis], *index.shape, *x.shape[axis + 1 :]), x.dtype)
     return np.asarray(x.take(index, axis))
 
 
-@kernel("gather", named={"axis": 0})
+@kernel("gather", named={"axis": 0}, moves=True)
 def gather(x: Array, index: Index, axis: Sizing | None = None) -> Array:
     flat = index[:, 0] if index.ndim == 2 and index.shape[1] == 1 else index
     return index_select(x, flat, axis=0 if axis is None else integer(axis))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explorer.executor.kernels.operands import require, require_room
-from explorer.executor.registry import kernel
+from explorer.executor.registry import Misfit, kernel
 from explorer.ir import Array, Op, TensorType, Type
 
 
@@ -19,7 +19,7 @@ def _require_fit(op: Op, types: Sequence[Type]) -> None:
             columns = x[-2 if op.attrs.get("transpose_x") and len(x) > 1 else -1]
             rows = y[-1 if op.attrs.get("transpose_y") or len(y) == 1 else -2]
             if columns != rows and -1 not in (columns, rows):
-                raise ValueError(f"the first has {columns} columns, but the second has {rows} rows")
+                raise Misfit(f"the first has {columns} columns, but the second has {rows} rows")
 
 
 @kernel("matmul", types=_require_fit)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from explorer.executor.registry import one_of
+from explorer.executor.registry import Misfit, one_of
 from explorer.ir import Array
 from explorer.limits import MAX_TENSOR_BYTES, excess
 
@@ -36,13 +36,13 @@ def integer(operand: Array) -> int:
 def require(holds: bool, problem: str) -> None:
     """The op is malformed, or its operands do not fit it. Paddle would fail too."""
     if not holds:
-        raise ValueError(problem)
+        raise Misfit(problem)
 
 
 def require_room(shape: Iterable[int], dtype: np.dtype[Any]) -> None:
     """Call before allocating a result whose size an attribute or a broadcast decides."""
     if problem := excess(shape, dtype.itemsize):
-        raise ValueError(problem)
+        raise Misfit(problem)
 
 
 def require_broadcast_room(*arrays: Array) -> None:
@@ -54,7 +54,7 @@ def axis_of(axis: int, rank: int) -> int:
     """`axis` counted from the front. Paddle lets a 0-d tensor have the axes 0 and -1."""
     rank = max(rank, 1)
     if not -rank <= axis < rank:
-        raise ValueError(f"axis {axis} is out of range for {rank} dimensions")
+        raise Misfit(f"axis {axis} is out of range for {rank} dimensions")
     return axis % rank
 
 

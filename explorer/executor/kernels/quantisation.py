@@ -86,7 +86,7 @@ def _linear_limit(
     return limit
 
 
-@kernel("quantize_linear", spare=[None] * 3)
+@kernel("quantize_linear", spare=[None] * 3, pointwise=True)
 def quantize_linear(
     x: Array,
     scale: Array,
@@ -111,7 +111,7 @@ def quantize_linear(
     return _to_levels(x, scale, quant_axis, limit, round_type, arithmetic)
 
 
-@kernel("dequantize_linear", spare=[None] * 3)
+@kernel("dequantize_linear", spare=[None] * 3, pointwise=True)
 def dequantize_linear(
     x: Array,
     scale: Array,
@@ -238,7 +238,7 @@ def _whole_shift(scale: float, shift: float) -> int:
     return int(shift)
 
 
-@kernel("quantize")
+@kernel("quantize", pointwise=True)
 def quantize(
     x: Array,
     *,
@@ -262,7 +262,7 @@ def quantize(
     return np.asarray(np.rint(out).clip(limits.min, limits.max)).astype(limits.dtype)
 
 
-@kernel("dequantize")
+@kernel("dequantize", pointwise=True)
 def dequantize(
     x: Array, *, scale: float = 1.0, shift: float = 0.0, arithmetic: Arithmetic
 ) -> Array:

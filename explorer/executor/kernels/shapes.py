@@ -19,7 +19,7 @@ from explorer.executor.kernels.operands import (
     require,
     require_room,
 )
-from explorer.executor.registry import Count, Sizing, kernel, one_of, plain_types
+from explorer.executor.registry import Count, Misfit, Sizing, kernel, one_of, plain_types
 from explorer.ir import Array, Op, TensorType, Type
 from explorer.ir.types import tensors_of
 
@@ -53,26 +53,26 @@ def _reshaped_types(op: Op, types: Sequence[Type]) -> list[Type]:
     x, shape = types
     rank = sum(math.prod(tensor.shape) for tensor in tensors_of(shape))
     if rank < 0 or not isinstance(x, TensorType):
-        raise ValueError("the rank of its result is not known")
+        raise Misfit("the rank of its result is not known")
     return [TensorType(x.dtype, (-1,) * rank)]
 
 
-@kernel("reshape", named={"shape": list}, dynamic_types=_reshaped_types)
+@kernel("reshape", named={"shape": list}, dynamic_types=_reshaped_types, moves=True)
 def reshape(x: Array, shape: Ints) -> Array:
     return reshaped(x, ints(shape))
 
 
-@kernel("squeeze", named={"axis": []})
+@kernel("squeeze", named={"axis": []}, moves=True)
 def squeeze(x: Array, axes: Ints) -> Array:
     return squeezed(x, ints(axes))
 
 
-@kernel("unsqueeze", named={"axis": list})
+@kernel("unsqueeze", named={"axis": list}, moves=True)
 def unsqueeze(x: Array, axes: Ints) -> Array:
     return unsqueezed(x, ints(axes))
 
 
-@kernel("flatten")
+@kernel("flatten", moves=True)
 def flatten(x: Array, *, start_axis: int = 1, stop_axis: int = 1) -> Array:
     if x.ndim == 0:
         return x.reshape(1)
@@ -90,23 +90,23 @@ def _transposed_types(op: Op, types: Sequence[Type]) -> list[Type] | None:
     return plain_types(op, types)
 
 
-@kernel("transpose", types=_transposed_types)
+@kernel("transpose", types=_transposed_types, moves=True)
 def transpose(x: Array, *, perm: list[int]) -> Array:
     return x.transpose(perm)
 
 
-@kernel("concat", named={"axis": 0})
+@kernel("concat", named={"axis": 0}, moves=True)
 def concat(items: list[Array], axis: Sizing) -> Array:
     require_room([sum(item.size for item in items)], items[0].dtype)
     return np.concatenate([item for item in items if item.size] or items, integer(axis))
 
 
-@kernel("stack")
+@kernel("stack", moves=True)
 def stack(items: list[Array], *, axis: int = 0) -> Array:
     return np.stack(items, axis)
 
 
-@kernel("split", settings=[1], named={"sections": list, "axis": 0})
+@kernel("split", settings=[1], named={"sections": list, "axis": 0}, moves=True)
 def split(x: Array, sections: Ints, axis: Sizing) -> list[Array]:
     sizes, total = ints(sections), x.shape[integer(axis)]
     sizes = [total - sum(sizes) - 1 if size == -1 else size for size in sizes]
@@ -114,14 +114,14 @@ def split(x: Array, sections: Ints, axis: Sizing) -> list[Array]:
     return np.split(x, np.cumsum(sizes[:-1], dtype=np.int64), integer(axis))
 
 
-@kernel("split_with_num", named={"axis": 0})
+@kernel("split_with_num", named={"axis": 0}, moves=True)
 def split_with_num(x: Array, axis: Sizing, *, num: int) -> list[Array]:
     require(0 < num <= max(x.shape[integer(axis)], 1024), f"the axis cannot be split in {num}")
     return np.split(x, num, integer(axis))
 
 
-@kernel("unbind", lacks="num")
-@kernel("unstack")
+@kernel("unbind", lacks="num", moves=True)
+@kernel("unstack", moves=True)
 def unbind(x: Array, *, axis: int = 0, num: int = 0) -> list[Array]:
     require(num in (0, x.shape[axis]), f"the axis does not have {num} entries")
     return [np.asarray(item) for item in np.moveaxis(x, axis, 0)]
@@ -133,17 +133,17 @@ def _expanded(x: Array, shape: Sequence[int]) -> Array:
     return np.broadcast_to(x, sizes)
 
 
-@kernel("expand", named={"shape": list}, dynamic_types=_reshaped_types)
+@kernel("expand", named={"shape": list}, dynamic_types=_reshaped_types, moves=True)
 def expand(x: Array, shape: Ints) -> Array:
     return _expanded(x, ints(shape))
 
 
-@kernel("expand_as", wide="target_shape")
+@kernel("expand_as", wide="target_shape", moves=True)
 def expand_as(x: Array, like: Array | None = None, *, target_shape: Sequence[int] = ()) -> Array:
     return _expanded(x, target_shape if like is None else like.shape)
 
 
-@kernel("tile", named={"repeat_times": list})
+@kernel("tile", named={"repeat_times": list}, moves=True)
 def tile(x: Array, repeats: Ints) -> Array:
     require_room((*x.shape, *ints(repeats)), x.dtype)
     return np.tile(x, ints(repeats))
@@ -171,12 +171,12 @@ def meshgrid(items: list[Array]) -> list[Array]:
     return list(np.meshgrid(*items, indexing="ij", copy=False))
 
 
-@kernel("flip")
+@kernel("flip", moves=True)
 def flip(x: Array, *, axis: list[int]) -> Array:
     return np.flip(x, tuple(axis))
 
 
-@kernel("roll", named={"shifts": list})
+@kernel("roll", named={"shifts": list}, moves=True)
 def roll(x: Array, shifts: Ints, *, axis: Sequence[int] = ()) -> Array:
     return np.roll(x, ints(shifts), tuple(axis) or None)
 
@@ -217,19 +217,19 @@ def pad3d(
     return in_format(np.pad(x, pads, _PAD_MODES[mode]), data_format)  # type: ignore[call-overload]
 
 
-@kernel("channel_shuffle")
+@kernel("channel_shuffle", moves=True)
 def channel_shuffle(x: Array, *, groups: int, data_format: str = "NCHW") -> Array:
     x = channels_first(x, data_format)
     grouped = x.reshape(len(x), groups, x.shape[1] // groups, *x.shape[2:])
     return in_format(grouped.swapaxes(1, 2).reshape(x.shape), data_format)
 
 
-@kernel("shuffle_channel")
+@kernel("shuffle_channel", moves=True)
 def shuffle_channel(x: Array, *, group: int = 1) -> Array:
     return channel_shuffle(x, groups=group)
 
 
-@kernel("pixel_shuffle")
+@kernel("pixel_shuffle", moves=True)
 def pixel_shuffle(x: Array, *, upscale_factor: int = 1, data_format: str = "NCHW") -> Array:
     x, k = channels_first(x, data_format), upscale_factor
     n, _, h, w = x.shape
@@ -237,7 +237,7 @@ def pixel_shuffle(x: Array, *, upscale_factor: int = 1, data_format: str = "NCHW
     return in_format(tiles.reshape(n, -1, h * k, w * k), data_format)
 
 
-@kernel("pixel_unshuffle")
+@kernel("pixel_unshuffle", moves=True)
 def pixel_unshuffle(x: Array, *, downscale_factor: int = 1, data_format: str = "NCHW") -> Array:
     x, k = channels_first(x, data_format), downscale_factor
     n, c, h, w = x.shape

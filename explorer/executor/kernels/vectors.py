@@ -9,17 +9,17 @@ from explorer.executor.registry import Index, kernel, plain_types, refuse_unless
 from explorer.ir import Array
 
 
-@kernel("builtin.combine", types=plain_types)
+@kernel("builtin.combine", types=plain_types, moves=True)
 def combine(*items: Array) -> list[Array]:
     return list(items)
 
 
-@kernel("builtin.split", types=plain_types)
+@kernel("builtin.split", types=plain_types, moves=True)
 def unpack(items: list[Array]) -> tuple[Array, ...]:
     return tuple(items)
 
 
-@kernel("builtin.slice")
+@kernel("builtin.slice", moves=True)
 def pick(items: list[Array], *, index: int) -> Array:
     return items[index]
 
