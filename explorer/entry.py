@@ -16,6 +16,7 @@ from explorer.tracing import Trace, trace
 if TYPE_CHECKING:
     from explorer.analysis.precision.pins import Pins
     from explorer.executor import Outputs
+    from explorer.formats.expected import ExpectedSource
     from explorer.formats.feeds import FeedSource
     from explorer.formats.files import PathLike
     from explorer.passes import PassChoice
@@ -44,16 +45,25 @@ def explore(
     *,
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
+    expected: ExpectedSource | None = None,
 ) -> Explorer:
     """The widget. It takes the arguments of `trace`, or a trace."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
     from explorer.widget import Explorer
 
     if not isinstance(graph_or_path, Trace):
-        return Explorer(
-            trace(graph_or_path, passes, feeds, backend, pins=pins, paddle_python=paddle_python)
+        traced = trace(
+            graph_or_path,
+            passes,
+            feeds,
+            backend,
+            pins=pins,
+            paddle_python=paddle_python,
+            expected=expected,
         )
-    if any(given is not None for given in (passes, feeds, paddle_python)) or backend != "builtin":
+        return Explorer(traced)
+    settings = passes, feeds, paddle_python, expected
+    if any(given is not None for given in settings) or backend != "builtin":
         raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
     added = () if pins is None else list_pins(pins)
     return Explorer(graph_or_path.pin(added) if added else graph_or_path)

@@ -51,7 +51,8 @@ class Outliers:
     def example(self) -> str:
         index = self.indices[np.argmax(self._gaps[self.indices])]
         place = [int(each) for each in np.unravel_index(index, self._shape)]
-        return f"{self._new[index]:.6g} in place of {self._old[index]:.6g} at {place}"
+        size = abs(self._old[index])
+        return f"off by {self._gaps[index]:.3g} at {place}, where the size is {size:.3g}"
 
     def _excuse(self, allowed: Array) -> None:
         is_excused = (self._gaps[self.indices] <= allowed) & np.isfinite(allowed)

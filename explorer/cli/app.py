@@ -14,14 +14,17 @@ import typer
 import explorer
 from explorer.cli import lab as jupyter
 from explorer.cli import options, paddle, report
-from explorer.cli.limits import Limits
 from explorer.cli.reducing import reduce_first_fault
+from explorer.cli.text import as_text
 from explorer.errors import ExplorerError
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.reduce.reproduction import require_free
+from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN
+from explorer.tracing.findings.limits import Limits
 
 FAULT_FOUND = NOT_REDUCED = 1
 BAD_INPUT = 2
+UNCONFIRMED = 3
 
 app = typer.Typer(
     help=explorer.__doc__,
@@ -49,29 +52,43 @@ def check(
     min_sqnr: options.MinSqnr = None,
     metric: options.Metric = None,
     limit: options.Limit = None,
+    expected: options.Expected = None,
+    strict: options.Strict = False,
+    verbose: options.Verbose = False,
     as_json: options.AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Write the trace as one HTML file.")] = None,
     save: Annotated[Path | None, typer.Option(help="Write the rewritten model here.")] = None,
 ) -> None:
-    """Check every step. Exits 1 on a fault or a broken limit, and 2 on input it cannot use."""
+    """Check every step, and give one outcome: pass, warn, inconclusive or fail.
+
+    Exits 1 on fail, 2 on input that it cannot use, and 3 if it could not confirm what was asked.
+    """
     samples = options.samples(feeds, images, size, mean, std, channels)
     limits = Limits(min_sqnr, options.metric_function(metric), limit)
     paddle.require_backend(backend, predictor)
     trace = explorer.trace(
-        options.graph(model), passes, samples, backend, pins=pin, paddle_python=paddle_python
+        options.graph(model),
+        passes,
+        samples,
+        backend,
+        pins=pin,
+        paddle_python=paddle_python,
+        expected=expected,
     )
+    trace.review.limits = limits
     if save is not None:
         explorer.save(trace.result, save)
     trace.check()
-    findings = [*limits.judge(trace), *paddle.findings(trace, predictor)]
+    sections = [*report.accuracy_section(trace), *paddle.sections(trace, predictor)]
     if html is not None:
         trace.to_html(html)
     if as_json:
-        print(json.dumps(report.as_data(trace, findings), allow_nan=False))
+        print(json.dumps(report.as_data(trace, sections), allow_nan=False))
     else:
-        print(report.as_text(trace, findings))
-    is_faulty = trace.first_wrong() or any(finding.is_fault for finding in findings)
-    raise typer.Exit(FAULT_FOUND if is_faulty else 0)
+        print(as_text(trace, sections, verbose))
+    was_asked = limits.are_set or expected is not None or predictor or strict
+    codes = {FAIL: FAULT_FOUND, WARN: FAULT_FOUND * strict, INCONCLUSIVE: UNCONFIRMED * was_asked}
+    raise typer.Exit(codes.get(trace.outcome, 0))
 
 
 @app.command()

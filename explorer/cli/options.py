@@ -44,6 +44,11 @@ Limit = Annotated[
     float | None,
     Option(help="The most that --metric may give; without one, the largest difference allowed."),
 ]
+Expected = Annotated[
+    Path | None, Option(help="An .npz of the right outputs for --feeds, or a folder of them.")
+]
+Strict = Annotated[bool, Option("--strict", help="Exit 1 on a warning, and 3 if inconclusive.")]
+Verbose = Annotated[bool, Option("--verbose", help="Print every finding, pass and drift.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Backend = Annotated[str, Option(help="builtin, or paddle to replay an installed Paddle.")]
 PaddlePython = Annotated[Path | None, Option(help="The interpreter that has Paddle.")]

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.cli.report import Finding
+from explorer.cli.report import Section
 from explorer.errors import ExplorerError
 from explorer.predictor import Avoidance
 from explorer.tracing import Trace
 
-_FAILED = "Paddle did not finish {}, so the passes after it were not run."
 _NOT_RUN = "Paddle's kernels were not run, only its passes. --predictor runs them too."
 
 
@@ -19,27 +18,27 @@ def require_backend(backend: str, predictor: bool) -> None:
         raise ExplorerError("--predictor runs Paddle itself. Add --backend paddle.")
 
 
-def findings(trace: Trace, predictor: bool) -> Iterator[Finding]:
+def sections(trace: Trace, predictor: bool) -> Iterator[Section]:
     if trace.backend != "paddle":
         return
-    yield Finding("skipped_passes", trace.skipped_passes, "")
+    yield Section("skipped_passes", trace.skipped_passes)
     if failure := trace.failure:
         data = {"pass": failure.pass_name, "message": failure.message, "ending": failure.ending}
-        yield Finding("failure", data, _FAILED.format(failure.pass_name), is_fault=True)
+        yield Section("failure", data)
     if predictor:
         yield from _predictor(trace)
         return
-    yield Finding("predictor", None, _NOT_RUN)
+    yield Section("predictor", None, _NOT_RUN)
     if failure or trace.first_wrong():
         try:
             avoidance = trace.avoid()
         except ExplorerError as error:
-            yield Finding("avoidance", None, f"No way round the fault was tried. {error}")
+            yield Section("avoidance", None, f"No way round the fault was tried. {error}")
         else:
-            yield Finding("avoidance", _avoidance_data(avoidance), avoidance.summary)
+            yield Section("avoidance", _avoidance_data(avoidance), avoidance.summary)
 
 
-def _predictor(trace: Trace) -> Iterator[Finding]:
+def _predictor(trace: Trace) -> Iterator[Section]:
     report = trace.run_predictor()
     data = {
         "ok": report.ok,
@@ -54,9 +53,10 @@ def _predictor(trace: Trace) -> Iterator[Finding]:
         "latency_ms": report.latency_ms,
         "summary": report.summary,
     }
-    yield Finding("predictor", data, report.summary, is_fault=not report.ok)
+    # Otherwise it is among the findings.
+    yield Section("predictor", data, report.summary if report.ok and report.conclusive else "")
     if report.avoidance:
-        yield Finding("avoidance", _avoidance_data(report.avoidance), "")
+        yield Section("avoidance", _avoidance_data(report.avoidance))
 
 
 def _avoidance_data(avoidance: Avoidance) -> dict[str, Any]:

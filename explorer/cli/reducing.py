@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from explorer.cli.report import FORMAT, Finding
+from explorer.cli.report import FORMAT, Section
 from explorer.errors import ExplorerError
 from explorer.reduce.reproduction import Reduction
 from explorer.tracing import Trace
 
 
-def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Finding:
+def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Section:
     reduction = _reduce(trace, folder, step, predictor)
     if reduction is None:
         hint = "" if predictor else " For a faulty kernel, add --backend paddle --predictor."
         text = f"There is nothing to reduce: no fault was found in {trace.name}.{hint}"
-        return Finding("reduction", {"format": FORMAT, "reproduces": False, "summary": text}, text)
+        return Section("reduction", {"format": FORMAT, "reproduces": False, "summary": text}, text)
     data = {
         "format": FORMAT,
         "reproduces": reduction.reproduces,
@@ -24,7 +24,7 @@ def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: 
         "ops": [op.name for op in reduction.program],
         "summary": reduction.summary,
     }
-    return Finding("reduction", data, f"Wrote {reduction.folder}. {reduction.summary}")
+    return Section("reduction", data, f"Wrote {reduction.folder}. {reduction.summary}")
 
 
 def _reduce(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Reduction | None:

@@ -38,19 +38,17 @@ def step_svg(
     cursor: Cursor,
     index: int,
     involved: Collection[int] = (),
-    caption: str | None = None,
+    verdict: str | None = None,
     expanded: Sequence[int] = (),
 ) -> str:
     """Step `index` of the cursor's history, before beside after. This moves the cursor.
 
-    The caption is the step's own sentence, unless one is given.
+    The caption is the step's own sentence, after its `verdict` if that is known.
     """
     before, after, left_out = change_scenes(cursor, index, involved, expanded)
     layouts = lay_out_pair(before, after)
     pane = max(_MIN_PANE_WIDTH, *(layout.width for layout in layouts))
-    text = cursor.history.rewrites[index].summary if caption is None else caption
-    if left_out:
-        text += f" ({left_out:,} more ops are not drawn.)"
+    text = caption(cursor, index, verdict, left_out)
     lines = textwrap.wrap(clipped(text, 600), int((2 * pane - 24) / (LINE_CHAR * 1.15)))
     top = len(lines) * _CAPTION_LINE + 14
     height = top + _HEADING + max(layout.height for layout in layouts)
@@ -67,6 +65,12 @@ def step_svg(
             f"{scene_markup(scene, layouts[side])}</g>"
         )
     return _document(2 * pane, height, text, "".join(parts))
+
+
+def caption(cursor: Cursor, index: int, verdict: str | None, left_out: int) -> str:
+    opening = f"Step {index} is {verdict}. " if verdict else ""
+    ending = f" ({left_out:,} more ops are not drawn.)" if left_out else ""
+    return opening + cursor.history.rewrites[index].summary + ending
 
 
 def graph_svg(graph: Graph) -> str:

@@ -10,7 +10,7 @@ from math import sqrt
 
 from explorer.draw.change import change_scenes
 from explorer.draw.dot import scenes_dot
-from explorer.draw.pictures import graph_svg, portable_stylesheet, step_svg
+from explorer.draw.pictures import caption, graph_svg, portable_stylesheet, step_svg
 from explorer.draw.scene import capture, is_foldable
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
@@ -30,14 +30,13 @@ def step_picture(
     format_: str,
     involved: Collection[int] = (),
     expanded: Sequence[int] = (),
+    verdict: str | None = None,
 ) -> bytes:
     """`format_` is a key of `MEDIA_TYPES`. This moves the cursor."""
     if format_ != "dot":
-        return _encoded(step_svg(cursor, index, involved, expanded=expanded), format_)
+        return _encoded(step_svg(cursor, index, involved, verdict, expanded), format_)
     before, after, left_out = change_scenes(cursor, index, involved, expanded)
-    title = cursor.history.rewrites[index].summary
-    if left_out:
-        title += f" ({left_out:,} more ops are not drawn.)"
+    title = caption(cursor, index, verdict, left_out)
     return scenes_dot(title, before=before, after=after).encode()
 
 

@@ -16,7 +16,7 @@ from explorer.ir import Array, Graph, TensorType
 from explorer.ir.types import is_float
 
 # Networks that halve an image and join it again need sizes that are multiples of their stride.
-_UNITS = (1, 4, 32)
+_UNITS = (1, 32)
 _SMALL = (7, 35)
 
 

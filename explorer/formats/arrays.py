@@ -14,9 +14,10 @@ from explorer.ir import Array
 from explorer.limits import MAX_TENSOR_BYTES
 
 IMAGES_HINT = "For images, use explorer.images(path, size=...), or the command's --images."
+_FEEDS = "the feeds"
 
 
-def load_arrays(path: Path) -> Array | dict[str, Array]:
+def load_arrays(path: Path, what: str = _FEEDS) -> Array | dict[str, Array]:
     try:
         with path.open("rb") as file:
             is_archive = file.read(2) == b"PK"
@@ -24,12 +25,13 @@ def load_arrays(path: Path) -> Array | dict[str, Array]:
             return _archive(file) if is_archive else _array(file, path.stat().st_size)
     except (OSError, ExplorerError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise ExplorerError(f"Cannot read the feeds {path}: {cause}.") from None
+        raise ExplorerError(f"Cannot read {what} {path}: {cause}.") from None
     except Exception:
         # zipfile, its decompressors and numpy's header parser each raise errors of their own.
+        call = f"input_name=array). {IMAGES_HINT}" if what == _FEEDS else "*arrays)."
         raise ExplorerError(
-            f"Cannot read the feeds {path}: it is not a whole .npz or .npy file of plain arrays. "
-            "Write it with numpy.savez(path, input_name=array). " + IMAGES_HINT
+            f"Cannot read {what} {path}: it is not a whole .npz or .npy file of plain arrays. "
+            f"Write it with numpy.savez(path, {call}"
         ) from None
 
 

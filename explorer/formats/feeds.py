@@ -20,13 +20,12 @@ FeedSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 
 def read_samples(graph: Graph, source: FeedSource | Sequence[FeedSource]) -> list[Feeds]:
     """One sample, a list of samples, or a folder of them."""
-    if isinstance(source, str | os.PathLike) and os.path.isdir(folder := _path(source)):  # noqa: PTH112
-        files = [p for p in folder.glob("[!.]*") if p.suffix.lower() in (".npz", ".npy")]
-        if not files:
+    if isinstance(source, str | os.PathLike) and os.path.isdir(folder := user_path(source)):  # noqa: PTH112
+        if not (files := array_files(folder)):
             raise ExplorerError(
                 f"{source} holds no .npz or .npy files to use as feeds. {IMAGES_HINT}"
             )
-        return [read_feeds(graph, file) for file in sorted(files)]
+        return [read_feeds(graph, file) for file in files]
     if isinstance(source, list | tuple) and not _is_array(source):
         if not source:
             raise ExplorerError("The list of feeds is empty. Pass None for seeded inputs.")
@@ -39,7 +38,7 @@ def read_feeds(graph: Graph, source: Any) -> Feeds:
     inputs = graph.inputs
     origin = "The feeds"
     if isinstance(source, str | os.PathLike):
-        origin, source = f"The feeds in {source}", load_arrays(_path(source))
+        origin, source = f"The feeds in {source}", load_arrays(user_path(source))
         # numpy.savez gives this name to an array that has none.
         if isinstance(source, dict) and source.keys() == {"arr_0"} != inputs.keys():
             source = source["arr_0"]
@@ -57,7 +56,11 @@ def read_feeds(graph: Graph, source: Any) -> Feeds:
     return {name: _convert(source[name], value, origin) for name, value in inputs.items()}
 
 
-def _path(source: str | os.PathLike[str]) -> Path:
+def array_files(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".npz", ".npy"))
+
+
+def user_path(source: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on a name like ~draft)
 
 

@@ -88,11 +88,14 @@ class Value:
     @property
     def label(self) -> str:
         """The shortest name by which a reader can find this value."""
+        return self.own_name or f"%{self.id}"
+
+    @property
+    def own_name(self) -> str | None:
+        """The name of its variable, its input or its weight, if it is one."""
         if self.name or self.op is None:
-            return self.name or f"%{self.id}"
-        if self.op.name in INPUT_OPS:
-            return str(self.op.attrs.get("name", f"%{self.id}"))
-        return self.parameter_name or f"%{self.id}"
+            return self.name or None
+        return self.op.attrs.get("name") if self.op.name in INPUT_OPS else self.parameter_name
 
     def order_uses_like(self, twin: Value) -> None:
         """Take the order of uses from the same value in another copy of the graph."""

@@ -71,7 +71,7 @@ def reduce_step(
         )
     best = smallest(start, fault.test(_TRIES_IN_PADDLE if paddle else _TRIES))
     seen = fault.last_seen
-    picture = step_svg(Cursor(seen.history), seen.step, seen.verdict.involved)
+    picture = step_svg(Cursor(seen.history), seen.step, seen.verdict.involved, seen.verdict)
     report(0.9, f"Checking the program of {len(best.program)} ops")
     script = _script(seen, paddle is not None, best.program)
     return write_reproduction(

@@ -33,7 +33,8 @@ def save_picture(step_or_graph: Step | Graph, path: PathLike) -> Path:
     else:
         step = step_or_graph
         require_not_source(target, step.history.first)
-        content = step_picture(Cursor(step.history), step.index, format_, step.verdict.involved)
+        cursor, verdict = Cursor(step.history), step.verdict
+        content = step_picture(cursor, step.index, format_, verdict.involved, verdict=verdict)
     with replacing(target) as file:
         file.write(content)
     return target

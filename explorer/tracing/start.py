@@ -9,16 +9,17 @@ from explorer.analysis.precision.pins import Pins, list_pins
 from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.executor.interpreter import Feeds
+from explorer.formats.expected import ExpectedSource, read_expected
 from explorer.formats.feeds import FeedSource, read_samples
 from explorer.formats.files import PathLike, load
-from explorer.ir import Graph
+from explorer.ir import Array, Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice, choose_passes
 from explorer.replay.backend import Replay
 from explorer.replay.logs import history_of_log, history_of_pair
 from explorer.replay.pipeline import choose
 from explorer.replay.process import PaddleProcess
-from explorer.rewrite import Pass
+from explorer.rewrite import History, Pass
 from explorer.tracing.request import Request
 from explorer.tracing.trace import Trace
 
@@ -31,6 +32,7 @@ def trace(
     *,
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
+    expected: ExpectedSource | None = None,
 ) -> Trace:
     """Run `passes` on a model, one match at a time. The caller's graph is not changed.
 
@@ -38,6 +40,7 @@ def trace(
     "bf16"; the default is those three. `feeds` are a dict of arrays or an `.npz` file, or a list
     or a folder of them. Without them an example uses its samples, and any other model seeded ones.
     `pins` are ops, op types or layers that the bf16 placement must leave in float32.
+    `expected` are known-good outputs: an `.npz` file or a list of arrays, for each sample.
     An IR-printing log with no `passes` gives the steps that it printed.
 
     `backend="paddle"` replays an installed Paddle instead: any of its PIR passes, or the pipeline
@@ -49,9 +52,15 @@ def trace(
         raise ExplorerError("Only backend='paddle' (--backend paddle) uses paddle_python. Add it.")
     graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
     samples = _samples(graph, feeds)
+    known = _expected(graph, expected, samples)
+
+    def traced(history: History, request: Request | None = None) -> Trace:
+        inputs = Samples(history, samples)
+        inputs.expected = known
+        return Trace(history, inputs, request)
+
     if graph.log is not None and passes is None and backend == "builtin" and not pins:
-        logged = history_of_log(graph, graph.log)
-        return Trace(logged, Samples(logged, samples))
+        return traced(history_of_log(graph, graph.log))
     request = Request(graph.copy(), (), () if pins is None else list_pins(pins))
     if backend == "builtin":
         request = replace(request, passes=tuple(choose_passes(passes, is_legacy(graph))))
@@ -63,7 +72,7 @@ def trace(
     history = request.run()
     if isinstance(history, Replay):
         request = replace(request, passes=history.passes)
-    return Trace(history, Samples(history, samples), request)
+    return traced(history, request)
 
 
 def diff(
@@ -81,3 +90,15 @@ def diff(
 def _samples(graph: Graph, feeds: FeedSource | Sequence[FeedSource] | None) -> list[Feeds] | None:
     source = graph.sample_feeds if feeds is None else feeds
     return None if source is None else read_samples(graph, source)
+
+
+def _expected(
+    graph: Graph, expected: ExpectedSource | None, samples: list[Feeds] | None
+) -> list[list[Array]] | None:
+    if expected is None:
+        return None
+    if samples is None and graph.inputs:
+        raise ExplorerError(
+            "Expected outputs belong to some inputs. Give those as feeds (--feeds)."
+        )
+    return read_expected(graph, expected, len(samples or [{}]))

@@ -91,7 +91,7 @@ class Step:
 
     def _repr_html_(self) -> str:
         verdict = self.verdict
-        svg = step_svg(Cursor(self.history), self.index, verdict.involved)
+        svg = step_svg(Cursor(self.history), self.index, verdict.involved, verdict)
         lines = [verdict.reason, *self.rewrite.notes, *verdict.notes]
         return (
             f'<p class="tex2jax_ignore"><b>Step {self.index} is {verdict}.</b> '

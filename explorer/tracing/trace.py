@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
-from html import escape
 from pathlib import Path
 
 from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
@@ -20,7 +19,7 @@ from explorer.analysis.precision.regions import PrecisionMap, map_precision
 from explorer.analysis.precision.workload import Workload
 from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
-from explorer.analysis.table import Table, html_table
+from explorer.analysis.table import Table
 from explorer.analysis.why_not.report import Refusals
 from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.check.checker import Checker
@@ -40,6 +39,10 @@ from explorer.rewrite import History, ThreadCursor
 from explorer.rewrite.switches import Switch
 from explorer.tracing import by_hand
 from explorer.tracing.caveats import caveats
+from explorer.tracing.display import trace_html
+from explorer.tracing.findings.finding import COLUMNS as FINDING_COLUMNS
+from explorer.tracing.findings.finding import Finding, outcome_of
+from explorer.tracing.findings.review import Review
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.repair import Repair, report_repair
 from explorer.tracing.request import Request
@@ -64,6 +67,7 @@ class Trace:
         self.name = history.first.name
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
+        self.review = Review(self._checker, self.scale_report, lambda: self.pricer)
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
 
@@ -112,6 +116,16 @@ class Trace:
         """How many of the steps checked so far have each verdict."""
         counts = Counter(map(str, self._checker.verdicts))
         return {name: counts[name] for name in VERDICTS}
+
+    @property
+    def outcome(self) -> str:
+        """One of "pass", "warn", "inconclusive" and "fail". It checks every step."""
+        return outcome_of(self.findings)
+
+    @property
+    def findings(self) -> Table[Finding]:
+        """What is wrong or in doubt, worst first, each with what to do next."""
+        return Table(self.review.findings(), "findings", FINDING_COLUMNS)
 
     def first_wrong(self) -> Step | None:
         with reporter(text="Looking for a wrong step") as report:
@@ -275,9 +289,13 @@ class Trace:
         return twin
 
     def run_predictor(self) -> PredictorReport:
-        """Run Paddle's real predictor on the samples. If it fails, find the op and a way round."""
+        """Run Paddle's real predictor on the samples. If it fails, find the op and a way round.
+
+        From then on, `findings` and `outcome` take in what it did.
+        """
         with inquiry_into(self.request, self._checker) as inquiry:
-            return inquiry.report()
+            self.review.predictor = inquiry.report()
+        return self.review.predictor
 
     def avoid(self, pass_name: str | None = None) -> Avoidance:
         """Try the predictor without a pass: by default, one whose deletion avoids the fault."""
@@ -320,11 +338,4 @@ class Trace:
         return f"<Trace of {self.name}: {len(self.steps)} steps, {ops}>"
 
     def _repr_html_(self) -> str:
-        rows = []
-        for run, drift in zip(self.history.runs, self.drifts, strict=True):
-            counts = Counter(map(str, self._checker.verdicts[run.start : run.stop]))
-            verdicts = ", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts[name])
-            rows.append([run.name, run.stop - run.start, verdicts, drift, " ".join(run.notes)])
-        table = html_table(["pass", "steps", "verdicts", "drift of the outputs", ""], rows)
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f"<b>{escape(repr(self)[1:-1])}</b>{table}{notes}"
+        return trace_html(repr(self)[1:-1], self.caveats, self._checker, self.review)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from explorer.evaluate.drift import Drift
-from explorer.tracing import Step
+from explorer.tracing import Step, Trace
 from explorer.widget.session import Json, Session
 
 
@@ -17,6 +17,8 @@ def overview(session: Session) -> Json:
         "opsAfter": len(trace.result),
         "steps": len(trace.steps),
         "notes": trace.caveats,
+        "isSeeded": trace.samples.seeded and bool(trace.history.first.inputs),
+        "ranPredictor": trace.review.predictor is not None,
         "backend": trace.backend,
         "failure": failure and failure._asdict(),
         "change": session.change,
@@ -41,7 +43,13 @@ def checks(session: Session, since: int = 0) -> Json:
     return {
         "verdicts": [_verdict(step) for step in trace.steps[since : trace.checked]],
         "drifts": [_drift(drift) for drift in trace.drifts],
+        "outcome": _outcome(trace) if trace.review.is_done else None,
     }
+
+
+def _outcome(trace: Trace) -> Json:
+    findings = [asdict(finding) for finding in trace.findings]
+    return {"name": trace.outcome, "headline": trace.review.headline, "findings": findings}
 
 
 def _verdict(step: Step) -> Json:

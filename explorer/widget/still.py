@@ -33,6 +33,7 @@ def still_html(session: Session, step: int, title: str, marker: str) -> str:
 
 def _picture(session: Session, step: int) -> str:
     if session.trace.steps:
-        return as_img(step_svg(session.cursor, step), f"Step {step}, before and after")
+        svg = step_svg(session.cursor, step, verdict=session.step(step).known_verdict)
+        return as_img(svg, f"Step {step}, before and after")
     graph = session.graph_at(0)
     return as_img(graph_svg(graph), "The graph") if len(graph) <= MAX_NODES else ""

@@ -76,7 +76,7 @@ def fused_convolution(
     fuse_beta: float = 0.0,
     fuse_residual_connection: bool = False,
 ) -> Array:
-    if bias is not None or residual is not None or fuse_activation:
+    if x.itemsize == 1:
         _refuse_int8(x)
     out = convolve(
         x,

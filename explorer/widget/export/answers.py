@@ -25,7 +25,8 @@ class Stored(NamedTuple):
 
 
 def stored_answers(trace: Trace, progress: Progress) -> Iterator[Stored]:
-    session = Session(trace.check(progress=progress))
+    trace.review.findings(progress)
+    session = Session(trace)
     session.is_shared = True
     censor = Censor(trace)
     parts = [

@@ -22,7 +22,9 @@ def picture_file(session: Session, step: int, format: str, expanded: Sequence[in
         return _file(session, f".{format}", MEDIA_TYPES[format], content)
     verdict = session.step(step).known_verdict
     involved = verdict.involved if verdict else ()
-    content = step_picture(session.cursor, step, format, involved, expanded)
+    content = step_picture(
+        session.cursor, step, format, involved, expanded, verdict or "not checked yet"
+    )
     return _file(session, f"-step-{step}.{format}", MEDIA_TYPES[format], content)
 
 

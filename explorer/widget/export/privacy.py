@@ -68,12 +68,15 @@ class Censor:
     def clean(self, value: Any, step: int | None = None) -> Any:
         """Plain JSON with its texts cleaned. `step` is the step that it is about, if any."""
         if isinstance(value, str):
-            text = _NUMBER.sub(HIDDEN, value) if value in self._telling_reasons else value
+            is_telling = any(reason in value for reason in self._telling_reasons)
+            text = _NUMBER.sub(HIDDEN, value) if is_telling else value
             text = _NUMBER.sub(lambda number: self._shown(number, step), text)
             return self._paths.sub("…/", text)
         if isinstance(value, list):
             return [self.clean(item, step) for item in value]
         if isinstance(value, dict):
+            # A finding is about its own step, wherever it stands.
+            step = value["step"] if "advice" in value else step
             return {key: self.clean(item, step) for key, item in value.items()}
         return value
 

@@ -52,6 +52,7 @@ function createApp({ request, signal, overview, step, memory, offline }) {
     selected: null, // { op, side }
     verdicts: [],
     drifts: [],
+    outcome: null, // { name, headline, findings }, once all is checked
     finished: false,
     waiting: false,
     error: null,

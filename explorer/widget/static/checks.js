@@ -1,4 +1,4 @@
-// Collects verdicts and drifts until the checks have finished.
+// Collects verdicts, drifts and the outcome until the checks have finished.
 
 const FIRST_PAUSE_MS = 60;
 const LONGEST_PAUSE_MS = 500;
@@ -11,7 +11,7 @@ export async function followChecks(app) {
       const news = await app.request("checks", { since: known.length });
       const verdicts = news.verdicts.length ? known.concat(news.verdicts) : known;
       // Answers that were worked out ahead of time have no progress to report.
-      app.set({ verdicts, drifts: news.drifts, finished: news.finished ?? true });
+      app.set({ verdicts, drifts: news.drifts, outcome: news.outcome, finished: news.finished ?? true });
       if (news.failure) app.fail(new Error(news.failure));
       await new Promise((resume) => setTimeout(resume, pause));
       pause = Math.min(2 * pause, LONGEST_PAUSE_MS);

@@ -1,18 +1,19 @@
 // The model's name and the trace's totals.
 import { fill, h } from "./dom.js";
 import { createExportMenu } from "./export_menu.js";
+import { createFindings, outcomeBadge } from "./findings.js";
 import { count, decibels, percent, tally, verdictBadge } from "./format.js";
 import { createRemedies } from "./remedies.js";
 
 const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 
 export function createHeader(app) {
-  const { name, opsBefore, opsAfter, steps, notes, backend, failure } = app.overview;
+  const { name, opsBefore, opsAfter, steps, notes, backend, failure, isSeeded, ranPredictor } = app.overview;
   const outcome = h(".px-outcome");
   // The what-if's bar says what is switched off.
   const told = notes.filter((note) => note.toLowerCase() !== `${app.overview.change}.`.toLowerCase());
-  app.watch(["verdicts", "drifts", "finished"], (state) => {
-    fill(outcome, progress(state, steps), totals(state, steps, failure), drift(state.drifts.at(-1)));
+  app.watch(["verdicts", "drifts", "outcome", "finished"], (state) => {
+    fill(outcome, progress(state, steps), totals(state), drift(state.drifts.at(-1), isSeeded));
   });
   return h(
     ".px-header",
@@ -22,8 +23,9 @@ export function createHeader(app) {
     h("span.px-stat", {}, h("b", {}, count(steps)), steps === 1 ? " step" : " steps"),
     outcome,
     createExportMenu(app),
+    createFindings(app),
     failure && createFailure(app, failure),
-    backend === "paddle" && kernelsNote(),
+    backend === "paddle" && !ranPredictor && kernelsNote(),
     told.length > 0 && h(".px-notes", {}, told.join(" ")),
   );
 }
@@ -53,35 +55,34 @@ function kernelsNote() {
 function progress({ verdicts, finished }, steps) {
   if (finished && verdicts.length === steps) return null;
   const bar = h("progress", { max: Math.max(steps, 1), value: verdicts.length });
+  if (!finished && verdicts.length === steps) return h("span.px-stat", {}, h("progress"), " measuring the outputs");
   return h("span.px-stat", {}, bar, ` checked ${count(verdicts.length)} of ${count(steps)}`);
 }
 
-function totals({ verdicts }, steps, failure) {
-  if (!verdicts.length) return null;
+function totals({ verdicts, outcome }) {
   const { wrong, unchecked } = tally(verdicts);
-  const isComplete = verdicts.length === steps;
-  const text = `${count(wrong)} wrong${isComplete ? "" : " so far"}`;
-  // A tick is earned only by finished checks, some of which could have failed.
-  const kind = isComplete && unchecked < steps && !failure ? "exact" : "pending";
+  const text = `${count(wrong)} wrong${outcome ? "" : " so far"}`;
+  // Only the outcome earns a tick, since there are faults that no step shows.
   return [
+    outcome && outcomeBadge(outcome.name, outcome.headline),
+    verdicts.length > 0 && (wrong ? verdictBadge("wrong", text) : h("span.px-verdict.px-pending", {}, text)),
     unchecked > 0 && verdictBadge("unchecked", `${count(unchecked)} unchecked`),
-    wrong
-      ? verdictBadge("wrong", text)
-      : h(`span.px-verdict.px-${kind}`, {}, kind === "exact" ? `✓ ${text}` : text),
   ];
 }
 
-function drift(measured) {
+function drift(measured, isSeeded) {
   if (!measured) return null;
-  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note } = measured;
+  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, logits_sqnr_db: before } = measured;
+  const caveat = note ? " (see note)" : isSeeded && " (seeded inputs)";
   const title = `Drift of the outputs from the original model's: ${text}`;
-  if (largest === 0) return h("span.px-stat", { title }, "no drift", note && " (see note)");
+  if (largest === 0 && !saturated) return h("span.px-stat", { title }, "no drift", caveat);
   return h(
     "span.px-stat",
     { title },
     ["drift ", h("b", {}, decibels(sqnr))],
+    saturated && [" · ", h("b", {}, decibels(before)), ` before ${saturated}`],
     top1 != null && [" · top-1 ", h("b", {}, percent(top1))],
     simulated && " (simulated)",
-    note && " (see note)",
+    caveat,
   );
 }

@@ -1,0 +1,1 @@
+"""What a checked trace amounts to: its findings, worst first, and one outcome."""

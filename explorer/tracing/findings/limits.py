@@ -1,0 +1,166 @@
+"""Holds the outputs to the user's limits, or else to the outputs that the user expects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from explorer.analysis.precision.accuracy import Accuracy, Metric, accuracy_of
+from explorer.check.verdict import LARGE_LOSS_DB, LOSSY
+from explorer.errors import ExplorerError
+from explorer.evaluate.drift import DriftMeter
+from explorer.evaluate.outputs import SampleOutputs
+from explorer.ir import Graph
+from explorer.predictor.tolerance import Reference
+from explorer.tracing.findings.evidence import Evidence, least_sqnr_db
+from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, Finding
+
+GIVEN, FINAL = "the model as given", "the final graph"
+_NOT_THE_PASSES = (
+    "No pass is to blame. Make sure that they belong to this model and these feeds, in this order. "
+    "To allow a difference, set a limit (--min-sqnr)."
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`limit` bounds the metric's mean, or the largest difference if there is no metric."""
+
+    min_sqnr: float | None = None
+    metric: Metric | None = None
+    limit: float | None = None
+
+    @property
+    def are_set(self) -> bool:
+        return self.min_sqnr is not None or self.limit is not None
+
+    def breaches(self, accuracy: Accuracy) -> Iterator[str]:
+        drift = accuracy.overall
+        what, measured = "The largest difference", drift.max_abs
+        if accuracy.metric is not None:
+            what, measured = "The metric", accuracy.metric
+        # Written so that a NaN breaks a limit.
+        if self.limit is not None and not measured <= self.limit:
+            yield f"{what}, {measured:.4g}, is over the limit of {self.limit:g}"
+        if self.min_sqnr is not None and not drift.least_sqnr_db >= self.min_sqnr:
+            place = (
+                "" if drift.sqnr_db < self.min_sqnr else f" before the saturated {drift.saturated}"
+            )
+            sqnr = drift.least_sqnr_db if place else drift.sqnr_db
+            yield f"The SQNR{place}, {sqnr:z.1f} dB, is under the limit of {self.min_sqnr:g}"
+
+
+class Gate:
+    """Both the model as given and the final graph must meet the limits."""
+
+    def __init__(self, evidence: Evidence, limits: Limits) -> None:
+        self.evidence = evidence
+        self.limits = limits
+        self.expected = evidence.samples.expected
+
+    @property
+    def reference_name(self) -> str:
+        if self.expected is not None:
+            return "the expected outputs"
+        return "the model with rounding off" if self.evidence.rounds else "the float32 run"
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why nothing can be measured."""
+        made_up = self.evidence.made_up
+        return "the outputs rest on made-up values" if made_up else self.evidence.blindness
+
+    @cached_property
+    def accuracies(self) -> dict[str, Accuracy]:
+        """The model as given is left out where it is itself the reference."""
+        evidence, references = self.evidence, self._references
+        held = {FINAL: evidence.final}
+        if self.expected is not None or evidence.rounds:
+            held = {GIVEN: evidence.given, **held}
+        return {
+            name: accuracy_of(zip(references, outputs, strict=True), self.limits.metric)
+            for name, outputs in held.items()
+        }
+
+    @cached_property
+    def breaches(self) -> list[tuple[str, str]]:
+        held = self.accuracies.items() if self.limits.are_set and not self.obstacle else ()
+        return [(name, text) for name, accuracy in held for text in self.limits.breaches(accuracy)]
+
+    def findings(self) -> Iterator[Finding]:
+        if self.obstacle and (self.limits.are_set or self.expected is not None):
+            what = (
+                "The limit was not measured"
+                if self.limits.are_set
+                else "Nothing was compared with the expected outputs"
+            )
+            advice = "Deal with the finding above, and check again."
+            yield Finding(INCONCLUSIVE, "limit", f"{what}, because {self.obstacle}.", advice)
+        elif self.limits.are_set:
+            for name, breach in self.breaches:
+                summary = f"{breach}, for {name} against {self.reference_name}."
+                cause = "quantisers and weights" if name == GIVEN else "passes"
+                advice = (
+                    f"See the other findings about its {cause}. If there are none, rank them with "
+                )
+                advice += "trace.scales." if name == GIVEN else "trace.prices."
+                harm = self.accuracies[name].overall.least_sqnr_db
+                yield Finding(FAIL, "limit", summary, advice, output_sqnr_db=harm)
+        elif self.expected is not None:
+            yield from self._unlike_expected()
+
+    @cached_property
+    def _references(self) -> list[SampleOutputs]:
+        """Expected outputs have no logits, so those are still held to the model's own."""
+        own = self.evidence.unrounded
+        if self.expected is None:
+            return own
+        pairs = zip(own, self.expected, strict=True)
+        return [each._replace(arrays=list(arrays)) for each, arrays in pairs]
+
+    def _unlike_expected(self) -> Iterator[Finding]:
+        evidence = self.evidence
+        for name, outputs in ((GIVEN, evidence.given), (FINAL, evidence.final)):
+            meter = DriftMeter.over(self._references, outputs)
+            mismatch = self._given_mismatch(meter) if name == GIVEN else self._final_mismatch(meter)
+            if mismatch:
+                summary = f"The outputs of {name} are unlike the expected ones. {mismatch}."
+                advice = _NOT_THE_PASSES if name == GIVEN else "See the findings about the steps."
+                yield Finding(FAIL, "limit", summary, advice, output_sqnr_db=least_sqnr_db(meter))
+                return
+
+    def _given_mismatch(self, meter: DriftMeter) -> str | None:
+        mismatch = self._mismatch(self.evidence.history.first)
+        # A ruined quantiser would be its own excuse.
+        return mismatch or (_too_far(meter) if self.evidence.rounds else None)
+
+    def _final_mismatch(self, meter: DriftMeter) -> str | None:
+        evidence = self.evidence
+        if LOSSY not in evidence.verdicts:
+            return self._mismatch(evidence.history.result) if evidence.end else None
+        # bf16 explains whatever it costs, and so does a pass that only takes rounding away.
+        is_bf16 = any(run.pass_.precision == "bf16" for run in evidence.history.runs)
+        if is_bf16 or not _too_far(DriftMeter.over(evidence.unrounded, evidence.final)):
+            return None
+        return _too_far(meter)
+
+    def _mismatch(self, graph: Graph) -> str | None:
+        samples = self.evidence.samples.feeds
+        for index, (feeds, expected) in enumerate(zip(samples, self.expected or (), strict=True)):
+            try:
+                mismatch = Reference(graph, feeds).judge(expected, bf16=False).mismatch
+            except (ExplorerError, KeyError):
+                # Only a wrong step leaves a graph that cannot run, and that is a finding already.
+                return None
+            if mismatch:
+                return f"In the expected ones of sample {index}, {mismatch}"
+        return None
+
+
+def _too_far(meter: DriftMeter) -> str | None:
+    sqnr = min((each.sqnr_db for each in meter.outputs if not each.integral), default=math.inf)
+    if sqnr >= LARGE_LOSS_DB:
+        return None
+    return f"The SQNR is {sqnr:z.1f} dB, and rounding should leave {LARGE_LOSS_DB:g} dB or more"

@@ -1,0 +1,135 @@
+"""Gathers a trace's findings, once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from explorer.analysis.precision.prices import Pricer
+from explorer.analysis.scales import Scales
+from explorer.check.checker import Checker
+from explorer.evaluate.drift import Drift
+from explorer.predictor import PredictorReport
+from explorer.progress import Progress, reporter
+from explorer.tracing.findings import steps
+from explorer.tracing.findings.evidence import Evidence
+from explorer.tracing.findings.finding import (
+    FAIL,
+    INCONCLUSIVE,
+    PASS,
+    WARN,
+    Finding,
+    outcome_of,
+    ranked,
+)
+from explorer.tracing.findings.limits import Gate, Limits
+from explorer.tracing.findings.losses import losses
+from explorer.tracing.findings.scales import flagged_scales
+from explorer.words import count
+
+_WEIGHING = "Measuring the harm to the outputs"
+
+
+class Review:
+    """The findings also tell of `predictor`, once the real one has been run."""
+
+    def __init__(self, checker: Checker, scales: Scales, pricer: Callable[[], Pricer]) -> None:
+        self._checker = checker
+        self._scales = scales
+        self._pricer = pricer
+        self._found: list[Finding] | None = None
+        self.limits = Limits()
+        self.predictor: PredictorReport | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self._found is not None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        self._checker.check()
+        return Evidence(self._checker)
+
+    @cached_property
+    def gate(self) -> Gate:
+        """Set `limits` before anything is asked."""
+        return Gate(self.evidence, self.limits)
+
+    def findings(self, progress: Progress | None = None) -> list[Finding]:
+        if self._found is None:
+            self._checker.check(progress=progress)
+            with reporter(progress, _WEIGHING) as report, self._checker.defects.suspected():
+                found = []
+                for finding in self._gather(lambda *_: report(0.0, _WEIGHING)):
+                    found.append(finding)
+                    report(0.0, _WEIGHING)
+                self._found = found
+        return [self._marked(each) for each in ranked([*self._found, *self._of_the_predictor()])]
+
+    @property
+    def headline(self) -> str:
+        """One sentence that says what the outcome means here."""
+        findings, verdicts = self.findings(), self._checker.verdicts
+        outcome = outcome_of(findings)
+        if outcome == PASS:
+            checked = "No step is wrong" if verdicts else "No pass changes the model"
+            return f"{checked}, and no large loss was found."
+        if outcome == INCONCLUSIVE:
+            return "No fault was found, but the outputs could not be checked."
+        number = sum(finding.severity == outcome for finding in findings)
+        if outcome == WARN:
+            return f"No step is wrong, but see {count(number, 'warning')}."
+        return f"Found {count(number, 'fault')}."
+
+    def figures(self, drift: Drift) -> str:
+        is_seeded = self._has_seeded_inputs and not drift.note
+        return f"{drift}; on seeded inputs" if is_seeded else str(drift)
+
+    @property
+    def _has_seeded_inputs(self) -> bool:
+        return self._checker.samples.seeded and bool(self._checker.history.first.inputs)
+
+    def _marked(self, finding: Finding) -> Finding:
+        has_figures = (
+            finding.kind not in ("unchecked", "crash") and finding.severity != INCONCLUSIVE
+        )
+        if self._has_seeded_inputs and has_figures:
+            return replace(finding, summary=f"{finding.summary} The inputs are seeded, not real.")
+        return finding
+
+    def _gather(self, report: Progress) -> Iterator[Finding]:
+        evidence = self.evidence
+        yield from steps.failed_pass(evidence.history)
+        yield from steps.wrong_steps(evidence)
+        yield from _obstacles(evidence)
+        yield from self.gate.findings()
+        yield from steps.hidden_moves(evidence)
+        yield from flagged_scales(evidence, self._scales, report)
+        yield from losses(evidence, self._pricer(), report)
+        yield from steps.unchecked_steps(evidence)
+
+    def _of_the_predictor(self) -> Iterator[Finding]:
+        if (report := self.predictor) is None:
+            return
+        summary = " ".join(report.findings)
+        if not report.ok:
+            advice = report.avoidance.summary if report.avoidance else ""
+            where = report.pass_name, None, report.culprit
+            harm = report.drift.sqnr_db if report.drift else float("-inf")
+            yield Finding(FAIL, report.kind or "kernel", summary, advice, *where, harm)
+        elif not report.conclusive:
+            advice = "Compare its outputs with those of a predictor that has oneDNN off."
+            yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
+
+
+def _obstacles(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.made_up:
+        summary = f"The outputs rest on made-up values, because {evidence.made_up.rstrip('.')}."
+        advice = "The steps before that op are still checked. Only Paddle can check the outputs."
+        if evidence.history.first.missing_weights:
+            advice = "Put the model's .pdiparams file beside its program, or load it with params=."
+        yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
+    elif evidence.blindness:
+        summary = f"Nothing can be seen, because {evidence.blindness}."
+        yield Finding(INCONCLUSIVE, "unchecked", summary, "Give feeds with real, varied values.")
