@@ -55,7 +55,7 @@ def _checks(session: Session, since: int = 0) -> Json:
 def _check_all(trace: Trace, progress: Progress) -> str | None:
     """Gives the reason why the checks stopped, if they did."""
     try:
-        trace.review.findings(progress)
+        trace.check(progress=progress).review.findings(progress)
     except Exception as error:
         return f"The checks stopped at step {trace.checked}. {answers.describe(error)}"
     return None

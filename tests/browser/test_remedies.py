@@ -53,3 +53,13 @@ def test_a_step_with_no_rule_shows_its_ops_and_nothing_to_switch_off(notebook):
     panel = open_tab(root, "Step")
     expect(panel.locator(".px-removed-line").first).to_contain_text('"pd_op.')
     expect(panel.locator(".px-remedies")).to_be_hidden()
+
+
+def test_the_header_gives_the_outcome_and_a_finding_leads_to_its_step(notebook):
+    root = explore_example(notebook, "faulty_cast", "clean")
+    wait_for_checks(root)
+    go_to(root, 1)
+    expect(root.locator(".px-outcome")).to_contain_text("✕ fail")
+    root.locator(".px-findings summary").click()
+    root.get_by_role("button", name="Go to step 0").click()
+    expect(root).to_have_attribute("data-step", "0")

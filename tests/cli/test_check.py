@@ -115,7 +115,7 @@ def test_a_step_that_every_scan_repeats_is_one_loss(command, tmp_path):
     b = explorer.Builder()
     orphan = b.op("relu", b.op("sin", b.input("x", [4, 4])))
     path = explorer.save(b.finish(b.op("sin", orphan)), tmp_path / "orphan.json")
-    _, out, _ = command("check", path, "--passes", "bf16")
+    _, out, _ = command("check", path, "--passes", "bf16", "--verbose")
     losses = [line.partition(": ")[2] for line in out.splitlines() if " at step " in line]
     assert "did not converge" in out
     assert 0 < len(losses) == len(set(losses))

@@ -17,6 +17,12 @@ class Ops:
         return partial(self._build, name)
 
 
+def start(*shape):
+    """A builder that makes operands of plain numbers and arrays, and its input `x`."""
+    b = explorer.Builder()
+    return b, b.input("x", shape or (4, 4))
+
+
 def gaussian(*shape, spread=1.0, centre=0.0, seed=0):
     values = np.random.default_rng([seed, *shape]).normal(centre, spread, shape)
     return values.astype(np.float32)

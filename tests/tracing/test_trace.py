@@ -47,7 +47,7 @@ def test_a_step_is_checked_on_demand_with_the_same_result(digits):
 def test_an_interrupted_check_can_go_on(digits, monkeypatch):
     trace = explorer.trace(explorer.example("digits_int8")).check(upto=50)
 
-    def interrupt(self, recordings):
+    def interrupt(self):
         self.sides(True)
         raise KeyboardInterrupt
 

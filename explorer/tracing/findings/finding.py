@@ -35,15 +35,19 @@ class Finding:
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """By severity, then by harm. What was not measured comes after the large harms."""
+    """By severity, then by harm.
 
-    def key(finding: Finding) -> tuple[int, float]:
-        harm = finding.output_sqnr_db
-        if harm is None:
-            return _SEVERITIES.index(finding.severity), LARGE_LOSS_DB + _EFFECT_DB
-        return _SEVERITIES.index(finding.severity), harm + _EFFECT_DB * (finding.kind == "loss")
-
-    return sorted(findings, key=key)
+    What was not measured comes after the large harms, and after the last of its kind that was.
+    """
+    keys: list[tuple[int, float, int, Finding]] = []
+    last: dict[str, float] = {}
+    for finding in findings:
+        if (harm := finding.output_sqnr_db) is None:
+            harm = max(LARGE_LOSS_DB + _EFFECT_DB, last.get(finding.kind, 0.0))
+        else:
+            harm = last[finding.kind] = harm + _EFFECT_DB * (finding.kind == "loss")
+        keys.append((_SEVERITIES.index(finding.severity), harm, len(keys), finding))
+    return [key[-1] for key in sorted(keys)]
 
 
 def outcome_of(findings: Iterable[Finding]) -> str:
