@@ -9,7 +9,7 @@ from explorer.check.activations import Activations
 from explorer.check.defects import Defects
 from explorer.check.edge_types import Mismatch, blame_mismatches
 from explorer.check.judge import Judge
-from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Verdict
+from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict
 from explorer.check.whole_pass import keeps_the_outputs
 from explorer.evaluate.drift import Drift, drift_between
 from explorer.evaluate.recording import Recording
@@ -98,7 +98,9 @@ class Checker:
                 each.restart()
             verdict = judge.verdict()
         is_sampled = judge.changes_the_computation and judge.enclosing_ops()
-        if verdict != WRONG and is_sampled and self._moves_the_outputs(index):
+        # A loop may amplify a last digit without bound, which does not make the step wrong.
+        is_identical = verdict in (EXACT, UNCHECKED) and verdict.ground is not Ground.LAST_DIGITS
+        if is_identical and is_sampled and self._moves_the_outputs(index):
             verdict = judge.fault_in_any_iteration() or verdict
 
         has_blocks = any(op.blocks for op in judge.region.members(self._graph_at(index + 1)))

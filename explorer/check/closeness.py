@@ -48,6 +48,11 @@ class Outliers:
                 self._excuse(share * np.abs(plain - disturbed))
         return self
 
+    def above(self, tolerance: float) -> Outliers:
+        """Drop those within `tolerance` of their own size, or of 1 if that is larger."""
+        self._excuse(tolerance * np.maximum(np.abs(self._old[self.indices]), 1))
+        return self
+
     def example(self) -> str:
         index = self.indices[np.argmax(self._gaps[self.indices])]
         place = [int(each) for each in np.unravel_index(index, self._shape)]

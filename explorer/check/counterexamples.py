@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 from explorer.check.measure import Measure
 from explorer.check.probes import Probe, Prober
 from explorer.check.readings import AFTER, BEFORE, Readings
-from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict
+from explorer.check.verdict import CLOSE, EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict
 from explorer.executor.interpreter import Feeds
 from explorer.executor.registry import REAL
 from explorer.ir.traits import INPUT_OPS
@@ -37,10 +38,18 @@ class Challenge:
             if other == LOSSY and verdict == EXACT and probe.kinds[0].is_ordinary:
                 note = f"These inputs need no rounding. Others do{_by(other)}."
                 verdict = self.agreed.but(notes=(note, *self.agreed.notes))
+            if other == CLOSE and verdict == EXACT:
+                verdict = verdict.but(ground=Ground.LAST_DIGITS)
             is_flat = is_flat and self._is_flat(self.prober.readings_on(probe))
         if is_flat and verdict != LOSSY:
             return Verdict(UNCHECKED, f"{BLIND}: the result is constant.", ground=Ground.BLIND)
         return verdict
+
+    @cached_property
+    def _keeps_a_quantiser(self) -> bool:
+        """If it rounds just as before on the feeds, it is meant to do so on any values."""
+        quantises = Measure(self.readings).quantises
+        return self.agreed == EXACT and quantises(BEFORE) and quantises(AFTER)
 
     def _is_flat(self, readings: Readings) -> bool:
         return all(map(readings.terms.is_flat, readings.of(REAL, BEFORE).seen.values()))
@@ -49,6 +58,8 @@ class Challenge:
         if probe not in self._verdicts:
             self._verdicts[probe] = Measure(self.prober.readings_on(probe)).verdict()
         other = self._verdicts[probe]
+        if other == LOSSY and self._keeps_a_quantiser:
+            return True
         # A quantiser is made for the real range, so what it loses on other values says nothing.
         is_telling = other.ground is Ground.FEWER_DIGITS
         return other == WRONG or (is_telling and other.is_large_loss > self.agreed.is_large_loss)

@@ -1,4 +1,4 @@
-"""What a program declares is part of its meaning: its outputs' names, and its ops' types."""
+"""What a program declares is part of its meaning: its inputs, its outputs, and its ops' types."""
 
 from __future__ import annotations
 
@@ -11,12 +11,17 @@ from explorer.executor.call import Data
 from explorer.executor.registry import REAL
 from explorer.ir import Op, TensorType, Type, VectorType
 from explorer.ir.legacy import LEGACY
-from explorer.ir.traits import OUTPUT_OPS, PARAMETER
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.ir.types import type_of
 from explorer.rewrite import Edit
 
 
-def renamed_output(edit: Edit, sides: Sides) -> str | None:
+def changed_interface(edit: Edit, sides: Sides) -> str | None:
+    """How the step changes what a caller hands in, or reads back."""
+    for before, after in edit.effect().changed.values():
+        for key in ("name", "shape") if before.name in INPUT_OPS else ():
+            if (was := before.attrs.get(key)) != (now := after.attrs.get(key)):
+                return f"The {key} of the input {before.label} was {was!r} and is now {now!r}."
     states = (state for change in edit.changes for state in (change.before, change.after))
     if not any(state and state.name in OUTPUT_OPS for state in states):
         return None

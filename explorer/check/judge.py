@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from explorer.check.declared import renamed_output
+from explorer.check.declared import changed_interface
 from explorer.check.readings import Readings
-from explorer.check.region import Region, Sides, Watch, find_region, ops_between
+from explorer.check.region import Region, Sides, Watch, find_region, ops_between, ops_that_bound
 from explorer.check.trial import Trial
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict, gravity
 from explorer.evaluate.recording import Recording
@@ -48,7 +48,7 @@ class Judge:
 
     def verdict(self) -> Verdict:
         problem = self.rewrite.failure or self._breakage()
-        if problem := problem or renamed_output(self.rewrite.edit, self.sides):
+        if problem := problem or changed_interface(self.rewrite.edit, self.sides):
             return Verdict(WRONG, problem)
         if not self._translates():
             return self._compare()
@@ -103,6 +103,8 @@ class Judge:
         verdict = self._try(self.region)
         if verdict != WRONG and verdict.ground is not Ground.PROBE:
             return verdict
+        if verdict.ground is Ground.PROBE and (bounded := self._within_the_real_range()):
+            return bounded
         # A value may change on the way to the same result, as when a scale moves across a relu.
         wider = ops_between(self.region, self.sides(False)) | ops_between(
             self.region, self.sides(True)
@@ -117,6 +119,16 @@ class Judge:
             return verdict
         note = "A value changes on the way, but the ops that read it give the same results."
         return second.but(notes=(*second.notes, note))
+
+    def _within_the_real_range(self) -> Verdict | None:
+        """The verdict if the ops before the step, such as a relu, never give it the bad values."""
+        region = find_region(
+            self.rewrite, self.sides, ops_that_bound(self.region, self.sides(False))
+        )
+        if region.ops == self.region.ops or (verdict := self._try(region)) in (WRONG, UNCHECKED):
+            return None
+        note = "It holds only for the range of values that the ops before it give."
+        return verdict.but(notes=(*verdict.notes, note))
 
     def _breakage(self) -> str | None:
         graph, effect = self.sides(True), self.effect

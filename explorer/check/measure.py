@@ -20,6 +20,7 @@ _FOLDING_SHARE = 1 / 8
 # Past this, "it may be rounding" would excuse real faults too.
 _LARGEST_EXCUSE = 1e-3
 _RUINED_CHANNEL_DB = 10.0
+_COARSER = 1.5
 
 
 class Measure:
@@ -37,23 +38,38 @@ class Measure:
         if any(each.integral for each in self.readings.differences(REAL).values()):
             reason = f"Integers change. {verdict.reason}"
             return self._by_accuracy(verdict.but(ruins_a_part=True, reason=reason))
-        if not verdict.is_large_loss and (ruin := self._ruined_channel()):
+        if not verdict.is_large_loss and (ruin := self._ruined_channel() or self._coarser()):
             return verdict.but(ruins_a_part=True, reason=f"{ruin} {verdict.reason}")
         return verdict
 
     def _ruined_channel(self) -> str | None:
         """An integer grid has one step for all, so it can wipe out a channel that is small."""
         readings = self.readings
-        ops = (op for op, _ in readings.of(REAL, AFTER).scope.computed)
-        quantises = any(
-            "quantize" in op.kind and not op.name.startswith("onednn_op.") for op in ops
-        )
-        for watch in readings.watches if quantises or self._rounds_weights else ():
+        for watch in readings.watches if self.quantises(AFTER) or self._rounds_weights else ():
             old, new = (readings.value(watch, REAL, side) for side in (BEFORE, AFTER))
             sqnr, axis, index = weakest_channel(old, new)
             if sqnr < _RUINED_CHANNEL_DB:
                 return f"Channel {index} of axis {axis} keeps only {sqnr:z.1f} dB."
         return None
+
+    def _coarser(self) -> str | None:
+        """A step that puts a worse quantiser in the place of another has no reason to."""
+        if not (self.quantises(BEFORE) and self.quantises(AFTER)):
+            return None
+        for watch in self.readings.watches:
+            old, new = (self._own_noise(watch, side) for side in (BEFORE, AFTER))
+            if 0 < old * _COARSER < new:
+                return f"The quantiser now has {10 * math.log10(new / old):.1f} dB more noise."
+        return None
+
+    def quantises(self, after: bool) -> bool:
+        """Whether that side rounds a tensor to integer levels."""
+        ops = (op for op, _ in self.readings.of(REAL, after).scope.computed)
+        return any("quantize" in op.kind.split("_") and "bfloat16" not in op.attrs for op in ops)
+
+    def _own_noise(self, watch: Watch, after: bool) -> float:
+        exact, real = (self.readings.value(watch, mode, after) for mode in (WIDE, REAL))
+        return compare(exact, real, dtypes=False).noise
 
     def _failure(self) -> Verdict | None:
         """The verdict if either side cannot run."""
@@ -156,12 +172,7 @@ class Measure:
         return verdict.but(ground=Ground.FEWER_DIGITS) if is_worse else verdict
 
     def _is_less_accurate(self, watch: Watch) -> bool:
-        value = self.readings.value
-        old, new = (
-            compare(value(watch, WIDE, side), value(watch, REAL, side), dtypes=False).noise
-            for side in (BEFORE, AFTER)
-        )
-        return new > old
+        return self._own_noise(watch, AFTER) > self._own_noise(watch, BEFORE)
 
     def _rounding_matters(self) -> bool:
         terms = self.readings.terms

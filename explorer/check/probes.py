@@ -2,68 +2,29 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
+from explorer.check import values
 from explorer.check.closeness import flattened
 from explorer.check.operands import Use, uses_of
 from explorer.check.readings import AFTER, BEFORE, Readings
+from explorer.check.values import UNBOUNDED, Bounds, Kind
 from explorer.evaluate.scope import rounded
 from explorer.evaluate.terms import Term
 from explorer.executor.call import Data
 from explorer.executor.registry import REAL, UNROUNDED
-from explorer.ir import Array
-from explorer.ir.types import BFLOAT16, is_float
+from explorer.ir.types import is_float
 
 # A small tensor is probed again and again, until about this many values have been tried.
 _ENOUGH_VALUES = 64
 _MOST_ROUNDS = 16
 # A tensor this large has room for several kinds of value side by side, which saves runs.
 _LARGE = 2048
-# Drawing random numbers is slow, so they repeat. No usual size is a multiple of this.
-_PERIOD = 4099
-
-
-class Kind(NamedTuple):
-    """`draw(random, count, is_integer)` gives values. `when` completes "It goes wrong ..."."""
-
-    when: str
-    draw: Callable[[Generator, int, bool], Array]
-    is_ordinary: bool = False
-    is_large: bool = False
-    # Whether a failure may come from how far out the values lie, and not from what they are.
-    is_spread: bool = True
-
-
-def _normal(spread: float, random: Generator, count: int, is_integer: bool) -> Array:
-    return random.standard_normal(count) * (max(spread, 3) ** 2 if is_integer else spread)
-
-
-def _large(spread: float) -> Kind:
-    return Kind("for large values", partial(_normal, spread), is_large=True)
-
-
-_USUAL = (
-    Kind("for ordinary random values", partial(_normal, 3.0), is_ordinary=True),
-    Kind("where values are equal, or exactly halfway", lambda r, n, _: r.integers(-5, 6, n) / 2),
-    Kind("when all values are negative", lambda r, n, i: -np.abs(_normal(3.0, r, n, i)) - i),
-    Kind("for zeros", lambda r, n, _: np.zeros(n), is_spread=False),
-    Kind("for values as small as 0.001", partial(_normal, 1e-3), is_spread=False),
-    Kind("for values as small as 1e-8", partial(_normal, 1e-8), is_spread=False),
-)
-_EXTREME = (
-    *map(_large, (30.0, 1e3, 1e5)),
-    Kind(
-        "for values that are close together and far from zero",
-        lambda r, n, _: 1e4 + r.standard_normal(n),
-        is_large=True,
-    ),
-)
+_ANY_INDEX = 10**9
 
 
 class Probe(NamedTuple):
@@ -71,7 +32,7 @@ class Probe(NamedTuple):
 
     kinds: tuple[Kind, ...]
     round: int = 0
-    bounds: tuple[float, float] = (-math.inf, math.inf)
+    bounds: Bounds = UNBOUNDED
 
 
 class Prober:
@@ -95,13 +56,13 @@ class Prober:
         # Unusual values could keep a loop from ending, and show nothing new about mere rounding.
         is_gentle = any(op.blocks for op in members) or self.readings.is_same_computation(UNROUNDED)
         if size >= _LARGE and is_gentle:
-            yield Probe(_USUAL[:1])
+            yield Probe((values.ORDINARY,))
             return
-        usual = (*_USUAL, *self._own_kinds())
+        usual = (*values.USUAL, *self._own_kinds())
         if size >= _LARGE:
-            yield from (Probe(usual), Probe(_EXTREME))
+            yield from (Probe(usual), Probe(values.EXTREME))
             return
-        for kind in sorted((*usual, *_EXTREME), key=lambda kind: not kind.is_ordinary):
+        for kind in sorted((*usual, *values.EXTREME), key=lambda kind: not kind.is_ordinary):
             if kind.is_ordinary or not is_gentle:
                 count = rounds // 2 if kind.is_ordinary else rounds // 8
                 yield from (Probe((kind,), round_) for round_ in range(max(count, 1)))
@@ -126,54 +87,65 @@ class Prober:
         return all(isinstance(array, np.ndarray) and not is_float(array.dtype) for array in arrays)
 
     def _own_kinds(self) -> Iterator[Kind]:
-        """Values of the size of the real ones, and the numbers that the region's ops mention."""
-        peak = max(map(abs, self.real_range)) or 1.0
-        yield _USUAL[0]._replace(draw=lambda r, n, _: r.standard_normal(n) * peak)
-        numbers: set[float] = set()
+        """Values of the size of the real ones, and those that the region's ops look out for."""
+        yield values.as_large_as(max(map(abs, self.real_range)) or 1.0)
+        if Use.INDEX in self.inputs.values() and self._index_bounds[1] < _ANY_INDEX:
+            yield values.within(self._index_bounds)
+        if self._constants:
+            yield values.equal_to(self._constants)
+        ops = (
+            op
+            for after in (BEFORE, AFTER)
+            for op, _ in self.readings.of(REAL, after).scope.computed
+        )
+        if any(op.kind in ("isnan", "isinf", "isfinite") for op in ops):
+            yield values.NOT_FINITE
+
+    @cached_property
+    def _constants(self) -> set[float]:
+        found: set[float] = set()
         for after in (BEFORE, AFTER):
             members = self.readings.region.members(self.readings.sides(after))
             settings = (value for op in members for value in op.attrs.values())
-            numbers |= {float(each) for each in settings if isinstance(each, int | float)}
+            found |= {float(each) for each in settings if isinstance(each, int | float)}
             for term in self.readings.of(REAL, after).scope.inputs.values():
-                if term.fixed and np.size(data := flattened(self.terms.value(term))) == 1:
-                    numbers.add(float(data.real.item()))
-        if chosen := sorted(number for number in numbers if abs(number) < 1e4):
-            when = "for values that equal one of its ops' constants"
-            yield Kind(when, lambda random, count, _: random.choice(chosen, count))
+                data = self.terms.value(term) if term.fixed else None
+                if isinstance(data, np.ndarray) and data.size <= 4:
+                    found.update(flattened(data).real.tolist())
+        return {number for number in found if abs(number) < _ANY_INDEX}
 
-    def _swap(self, term: Term, probe: Probe, index: int) -> Term:
-        is_index = self.inputs[term] is Use.INDEX
+    @cached_property
+    def _index_bounds(self) -> Bounds:
+        """The least and the largest index with which the region runs before the step."""
+        indices = [term for term, use in self.inputs.items() if use is Use.INDEX]
+        inputs = self.readings.of(REAL, BEFORE).scope.inputs.values()
+        arrays = (each for each in map(self.terms.value, inputs) if isinstance(each, np.ndarray))
+        sizes = {size for array in arrays for size in array.shape} | set(map(int, self._constants))
 
+        def runs(index: int) -> bool:
+            probe = Probe((values.ORDINARY,))
+            swaps = {term: self._filled(term, probe, (index, index), 0) for term in indices}
+            computed = [term for _, term in self.readings.on(swaps).of(REAL, BEFORE).scope.computed]
+            for term in computed:
+                self.terms.value(term)
+            return not any(term.failure for term in computed)
+
+        low, high = self.range_of(indices)
+        tops = [_ANY_INDEX, *sorted((size - 1 for size in sizes if size - 1 > high), reverse=True)]
+        top = next(filter(runs, tops), int(high))
+        return next(filter(runs, (-top - 1, -1, 0)), min(int(low), top)), top
+
+    def _swap(self, term: Term, probe: Probe, seed: int) -> Term:
+        bounds, data = probe.bounds, self.terms.value(term)
+        if self.inputs[term] is Use.INDEX and getattr(data, "dtype", np.dtype("f")).kind in "iu":
+            least, most = self._index_bounds
+            bounds = max(bounds[0], least), min(bounds[1], most)
+        return self._filled(term, probe, bounds, seed)
+
+    def _filled(self, term: Term, probe: Probe, bounds: Bounds, seed: int) -> Term:
         def recipe(args: list[Data]) -> Data:
-            return _filled(args[0], probe, np.random.default_rng((probe.round, index)), is_index)
+            random = np.random.default_rng((probe.round, seed))
+            return values.filled(args[0], probe.kinds, bounds, random)
 
-        swap = self.terms.derive((probe, index, is_index), [term], recipe)
+        swap = self.terms.derive((probe, bounds, seed), [term], recipe)
         return rounded(self.terms, swap) if term.rounded else swap
-
-
-def _filled(like: Data, probe: Probe, random: Generator, is_index: bool) -> Data:
-    if isinstance(like, list):
-        return [_filled(item, probe, random, is_index) for item in like]
-    if like is None or not like.size or like.dtype.kind == "c":
-        return like
-    if like.dtype.kind == "b":
-        return np.asarray(random.random(like.shape) < 0.5)
-    if is_index and not is_float(like.dtype):
-        # Only the indices up to the largest real one are known to be legal.
-        return random.integers(0, max(int(like.max()), 0) + 1, like.shape).astype(like.dtype)
-    return _values(probe, random, like)
-
-
-def _values(probe: Probe, random: Generator, like: Array) -> Array:
-    is_integer = not is_float(like.dtype)
-    limits = (
-        np.iinfo(like.dtype)
-        if is_integer
-        else np.finfo(like.dtype if like.dtype != BFLOAT16 else np.float32)
-    )
-    low, high = max(probe.bounds[0], float(limits.min)), min(probe.bounds[1], float(limits.max))
-    values = np.empty(like.size, like.dtype)
-    for kind, part in zip(probe.kinds, np.array_split(values, len(probe.kinds)), strict=True):
-        drawn = kind.draw(random, min(part.size, _PERIOD), is_integer).clip(low, high)
-        part[:] = np.resize(drawn.astype(like.dtype), part.size)
-    return values.reshape(like.shape)

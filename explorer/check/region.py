@@ -99,6 +99,22 @@ def ops_between(region: Region, graph: Graph) -> set[int]:
     return {op.id for op in (downstream & upstream) | readers}
 
 
+def ops_that_bound(region: Region, graph: Graph) -> set[int]:
+    """The ops just before the region that limit the range of its inputs, and those between."""
+
+    def sources(op: Op) -> Iterator[Op]:
+        makers = (value.op for value in op.inputs if value is not None and value.op)
+        return (
+            each
+            for each in makers
+            if each.inputs and (is_declared(each, "bounds") or is_declared(each, "moves"))
+        )
+
+    found = _reach(region.members(graph), sources)
+    is_bounded = any(op.id not in region.ops and is_declared(op, "bounds") for op in found)
+    return {op.id for op in found} if is_bounded else set()
+
+
 def _reach(start: Iterable[Op], neighbours: Callable[[Op], Iterable[Op]]) -> set[Op]:
     found, pending = set(start), list(start)
     while pending:

@@ -7,6 +7,7 @@ rounding, and the difference must look like what those moves cause.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,21 +26,34 @@ _LARGEST_LEVELS = (127, 7)
 _NARROW_FLOATS = {BFLOAT16: 2.0**-7, np.dtype(np.float16): 2.0**-10}
 
 
+class _Grid(NamedTuple):
+    """`step` is the distance between the values that each element could have had."""
+
+    step: Array
+    is_float: bool = False
+
+
 def rounded_weights_explain(readings: Readings, watch: Watch) -> bool:
-    steps = dict(_new_weights(readings))
-    if not steps:
+    grids = dict(_new_weights(readings))
+    # Dropping the low bits is a usual way to make a narrow float, but a faulty way to make levels.
+    may_be_cut = any(grid.is_float for grid in grids.values())
+    return bool(grids) and any(
+        _explains(readings, watch, grids, is_cut) for is_cut in (False, True)[: 1 + may_be_cut]
+    )
+
+
+def _explains(readings: Readings, watch: Watch, grids: dict[Term, _Grid], is_cut: bool) -> bool:
+    def result(draw: int | None) -> Array:
+        swaps = {term: _moved(term, grid, draw, is_cut) for term, grid in grids.items()}
+        return flattened(readings.on(swaps, readings.skips_overflow).value(watch, WIDE, AFTER))
+
+    old, new = flattened(readings.value(watch, WIDE, BEFORE)), result(None)
+    moved = [result(draw) for draw in range(_DRAWS)]
+    if any(each.shape != old.shape for each in (new, *moved)):
         return False
-    old, new = (flattened(readings.value(watch, WIDE, side)) for side in (BEFORE, AFTER))
-    moves = []
-    for draw in range(_DRAWS):
-        swaps = {term: _moved(term, step, draw) for term, step in steps.items()}
-        moved = flattened(readings.on(swaps, readings.skips_overflow).value(watch, WIDE, AFTER))
-        if moved.shape != new.shape:
-            return False
-        moves.append(moved - new)
     with np.errstate(all="ignore"):
         kept = np.isfinite(old) | (old != new)
-        return _looks_like(np.array(moves)[:, kept], (new - old)[kept], old[kept])
+        return _looks_like((np.array(moved) - new)[:, kept], (new - old)[kept], old[kept])
 
 
 def _looks_like(moves: Array, gap: Array, reference: Array) -> bool:
@@ -52,20 +66,24 @@ def _looks_like(moves: Array, gap: Array, reference: Array) -> bool:
     )
 
 
-def _moved(term: Term, step: Array, draw: int) -> Term:
-    offsets = np.random.default_rng(draw).uniform(-0.5, 0.5, term.given.shape)
-    return Term(term.given.astype(np.float64) + offsets * step, fixed=True)
+def _moved(term: Term, grid: _Grid, draw: int | None, is_cut: bool) -> Term:
+    """With no `draw`, the weight as it most likely was before it was rounded."""
+    weight = term.given.astype(np.float64)
+    offsets = np.sign(weight) / 2 * (is_cut and grid.is_float)
+    if draw is not None:
+        offsets = offsets + np.random.default_rng(draw).uniform(-0.5, 0.5, weight.shape)
+    return Term(np.asarray(weight + offsets * grid.step), fixed=True)
 
 
-def _new_weights(readings: Readings) -> Iterator[tuple[Term, Array]]:
+def _new_weights(readings: Readings) -> Iterator[tuple[Term, _Grid]]:
     old = set(readings.of(REAL, BEFORE).scope.inputs.values())
     inputs = readings.of(REAL, AFTER).scope.inputs
     graph = readings.sides(AFTER)
     for value, term in inputs.items():
         if value.parameter_name and term not in old and term.given is not None:
-            step = _grid_step(term.given, _is_levels(graph.values_by_id[value.id]))
-            if step is not None:
-                yield term, step
+            grid = _grid_of(term.given, _is_levels(graph.values_by_id[value.id]))
+            if grid is not None:
+                yield term, grid
 
 
 def _is_levels(weight: Value) -> bool:
@@ -73,10 +91,9 @@ def _is_levels(weight: Value) -> bool:
     return is_dequantised or weight.dtype in ("int8", "uint8")
 
 
-def _grid_step(weight: Array, is_levels: bool) -> Array | None:
-    """The distance between the values that each element could have had, if they are on a grid."""
+def _grid_of(weight: Array, is_levels: bool) -> _Grid | None:
     if is_levels:
-        return np.ones(()) if np.array_equal(weight, np.rint(weight)) else None
+        return _Grid(np.ones(())) if np.array_equal(weight, np.rint(weight)) else None
     if not is_float(weight.dtype):
         return None
     size = np.abs(weight.astype(np.float64))
@@ -86,10 +103,10 @@ def _grid_step(weight: Array, is_levels: bool) -> Array | None:
         for step in (peak / level for level in _LARGEST_LEVELS if size.size >= 4 * peak.size):
             levels = size / np.where(step > 0, step, 1)
             if np.abs(levels - np.rint(levels)).max() < 1e-3:
-                return np.asarray(step)
+                return _Grid(step)
     for narrow, epsilon in _NARROW_FLOATS.items():
         with np.errstate(over="ignore"):
             fits = is_varied and np.array_equal(weight, weight.astype(narrow))
         if weight.dtype == narrow or (fits and weight.itemsize > 2):
-            return np.asarray(size * epsilon)
+            return _Grid(np.ldexp(epsilon * (size > 0), np.frexp(size)[1] - 1), is_float=True)
     return None

@@ -31,6 +31,8 @@ class Ground(Enum):
     BLIND = auto()
     PROBE = auto()
     FEWER_DIGITS = auto()
+    # It is exact on the feeds, but moves the last digits of other values.
+    LAST_DIGITS = auto()
 
 
 class Verdict(str):
@@ -50,7 +52,7 @@ class Verdict(str):
     sqnr_db: float | None
     ground: Ground
     counterexample: Feeds | None = None
-    # Whether it changes integers or ruins a channel, which the SQNR of the whole would hide.
+    # Whether it changes integers, ruins a channel or spoils a quantiser, whatever its SQNR.
     ruins_a_part = False
 
     def __new__(

@@ -89,7 +89,8 @@ def accuracy_section(trace: Trace) -> Iterator[Section]:
     if not (limits.are_set or limits.metric or gate.expected):
         return
     lines, final = [], gate.accuracies[FINAL]
-    for name, accuracy in () if gate.obstacle else gate.accuracies.items():
+    # A note tells of outputs of another shape, and a finding has said so.
+    for name, accuracy in () if gate.obstacle or final.overall.note else gate.accuracies.items():
         figures = review.figures(accuracy.overall)
         subject = f", {name}" * (len(gate.accuracies) > 1)
         lines.append(f"Against {gate.reference_name}{subject}: {figures}.")
@@ -100,6 +101,8 @@ def accuracy_section(trace: Trace) -> Iterator[Section]:
         lines.append(
             f"The metric is {final.metric:.4g}, and at worst {final.worst_metric:.4g}{seeded}."
         )
+    if limits.are_set and not gate.obstacle and not gate.breaches:
+        lines.append("The limits are met.")
     given = gate.accuracies.get(GIVEN)
     data = {
         "overall": final.overall,

@@ -25,13 +25,14 @@ class Recording:
         feeds: Mapping[str, Term],
         arithmetic: Arithmetic = REAL,
         rounding: Container[int] = (),
+        jitter: int = 0,
     ) -> None:
         self.arithmetic = arithmetic
         self.terms = terms
         self.graph = graph
         self.feeds = feeds
         self.frames: dict[int, list[Frame]] = {}
-        top = self.scope(Frame(graph.block.id))
+        top = self.scope(Frame(graph.block.id), jitter=jitter)
         top.frame.terms = top.defined
         fetched = dict.fromkeys(graph.fetches, Term())
         for op in graph.block:

@@ -52,9 +52,14 @@ class Samples:
         return [Recording(self.terms, graph, feeds) for feeds in self._feed_terms]
 
     def record_one(
-        self, graph: Graph, index: int, arithmetic: Arithmetic = REAL, rounding: Container[int] = ()
+        self,
+        graph: Graph,
+        index: int,
+        arithmetic: Arithmetic = REAL,
+        rounding: Container[int] = (),
+        jitter: int = 0,
     ) -> Recording:
-        return Recording(self.terms, graph, self._feed_terms[index], arithmetic, rounding)
+        return Recording(self.terms, graph, self._feed_terms[index], arithmetic, rounding, jitter)
 
     def outputs_at(
         self, position: int, recordings: Sequence[Recording] = (), arithmetic: Arithmetic = REAL

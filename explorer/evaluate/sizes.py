@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from explorer.building import constant_of
 from explorer.evaluate.recording import Recording
 from explorer.evaluate.samples import Samples
 from explorer.evaluate.terms import Term
@@ -18,6 +19,8 @@ from explorer.ir.types import is_float
 # Networks that halve an image and join it again need sizes that are multiples of their stride.
 _UNITS = (1, 32)
 _SMALL = (7, 35)
+_CHEAP_ELEMENTS = 2**16
+_LONGEST = 2100
 
 
 class _Axis(NamedTuple):
@@ -44,7 +47,7 @@ def other_sizes(samples: Samples) -> list[dict[str, Term]]:
         return []
     own, found = samples.record_one(graph, 0), []
     legal = {tuple(axis.size for axis in axes): True}
-    for aim in _aims(axes):
+    for aim in (*_aims(axes), *_beyond_slices(graph, axes, sample)):
         for sizes in aim:
             key = tuple(sizes[axis] for axis in axes)
             if key not in legal:
@@ -64,6 +67,23 @@ def _aims(axes: list[_Axis]) -> Iterator[Iterator[Sizes]]:
     names = list(dict.fromkeys(axis.name for axis in axes))
     for name in names[:3] if len(names) > 1 else ():
         yield iter([{axis: 1 if axis.name == name else max(axis.size, 3) for axis in axes}])
+
+
+def _beyond_slices(graph: Graph, axes: list[_Axis], sample: Feeds) -> Iterator[Iterator[Sizes]]:
+    """A slice to a fixed bound takes everything, until an axis grows past that bound."""
+    slices = (op for op in graph if op.base_kind in ("slice", "strided_slice"))
+    settings = (constant_of(graph, value) for op in slices for value in op.inputs[1:3] if value)
+    bounds = {
+        abs(n) for each in settings if isinstance(each, np.ndarray) for n in each.ravel().tolist()
+    }
+    room = max(_CHEAP_ELEMENTS, *(array.size for array in sample.values()))
+    for place in dict.fromkeys((axis.axis, axis.size) for axis in axes):
+        tied = [axis for axis in axes if (axis.axis, axis.size) == place]
+        most = min(room * axis.size // sample[axis.name].size for axis in tied)
+        beyond = sorted(
+            (n + 1 for n in bounds if max(place[1], 2) < n < min(most, _LONGEST)), reverse=True
+        )
+        yield iter([{axis: n if axis in tied else axis.size for axis in axes} for n in beyond[:3]])
 
 
 def _tries(axes: list[_Axis], is_larger: bool) -> Iterator[Sizes]:

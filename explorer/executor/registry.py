@@ -110,6 +110,8 @@ class Declared(TypedDict, total=False):
     moves: bool
     # Whether each element of the result depends only on that element, so sizes cannot matter.
     pointwise: bool
+    # Whether the result has a narrower range than the operand, as with relu, or keeps it.
+    bounds: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.formats.arrays import load_arrays
-from explorer.formats.feeds import array_files, user_path
+from explorer.formats.feeds import array_files, is_array, user_path
 from explorer.ir import Array, Graph
 from explorer.ir.types import is_float
 from explorer.words import count, listed
@@ -35,8 +35,7 @@ def _by_sample(source: Any, samples: int, outputs: int) -> Sequence[Any]:
     if not isinstance(source, list | tuple):
         return [source]
     # Bare arrays are one sample's outputs, unless each can only be a sample's one output.
-    are_arrays = all(hasattr(item, "__array__") or np.isscalar(item) for item in source)
-    are_arrays = are_arrays and not any(isinstance(item, str | Mapping) for item in source)
+    are_arrays = all(is_array([item] if np.isscalar(item) else item) for item in source)
     return [source] if are_arrays and (samples == 1 or outputs > 1) else source
 
 
@@ -47,7 +46,13 @@ def _one_sample(graph: Graph, source: Any) -> list[Array]:
         source = load_arrays(user_path(source), "the expected outputs")
     if isinstance(source, Mapping):
         source = _in_order(graph, source, origin)
-    arrays = source if isinstance(source, list | tuple) else [source]
+    is_whole = (
+        len(graph.fetches) == 1
+        and is_array(source)
+        and isinstance(source, list)
+        and len(source) > 1
+    )
+    arrays = source if isinstance(source, list | tuple) and not is_whole else [source]
     if len(arrays) != len(graph.fetches):
         raise ExplorerError(
             f"{origin} hold {count(len(arrays), 'array')}, but {graph.name} has "

@@ -26,7 +26,7 @@ def read_samples(graph: Graph, source: FeedSource | Sequence[FeedSource]) -> lis
                 f"{source} holds no .npz or .npy files to use as feeds. {IMAGES_HINT}"
             )
         return [read_feeds(graph, file) for file in files]
-    if isinstance(source, list | tuple) and not _is_array(source):
+    if isinstance(source, list | tuple) and not is_array(source):
         if not source:
             raise ExplorerError("The list of feeds is empty. Pass None for seeded inputs.")
         return [read_feeds(graph, item) for item in source]
@@ -42,7 +42,7 @@ def read_feeds(graph: Graph, source: Any) -> Feeds:
         # numpy.savez gives this name to an array that has none.
         if isinstance(source, dict) and source.keys() == {"arr_0"} != inputs.keys():
             source = source["arr_0"]
-    if _is_array(source) and len(inputs) == 1:
+    if is_array(source) and len(inputs) == 1:
         source = dict.fromkeys(inputs, source)
     if not isinstance(source, Mapping):
         raise ExplorerError(
@@ -64,7 +64,7 @@ def user_path(source: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on a name like ~draft)
 
 
-def _is_array(source: object) -> bool:
+def is_array(source: object) -> bool:
     """An array of any library, or nested lists of numbers. A list of arrays is several samples."""
     if not isinstance(source, list | tuple):
         return hasattr(source, "__array__")

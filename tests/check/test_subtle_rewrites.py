@@ -7,7 +7,7 @@ import explorer
 from explorer.ir import TensorType
 from tests.check import subtle_rewrites as cases
 from tests.support import small
-from tests.support.swaps import exchange, gaussian, start
+from tests.support.swaps import exchange, gaussian, quantised, start
 
 
 def differs_on(step, inputs):
@@ -79,7 +79,9 @@ def test_a_fault_in_an_iteration_that_is_not_sampled_is_wrong():
 
     def body(carried, i):
         distance = small.scale(b, b.op("cast", i, dtype="float32"), 1, -7)
-        return b.op("add", carried, b.op("maximum", b.op("abs", distance), b.weight("one", [1.0])))
+        return b.op(
+            "add", carried, b.op("maximum", b.op("abs", distance), b.weight("one", np.float32(1)))
+        )
 
     b, x = small.start((4,))
     (step,) = explorer.trace(b.finish(small.loop(b, x, 41, body)), drop_the_bound).steps
@@ -163,3 +165,90 @@ def test_a_reason_speaks_of_the_op_and_not_of_numpy():
 def test_a_legacy_loop_is_placed_as_paddle_places_it(corpus):
     folder = corpus / "cases" / "legacy_loop"
     assert explorer.trace(folder, feeds=folder / "feeds.npz").first_wrong() is None
+
+
+TABLE = gaussian(3000, 4)
+IDS = np.arange(5, 29).reshape(2, 12)
+
+
+def looked_up(o, ids, table=TABLE, **attrs):
+    return o.embedding(ids, table, **attrs)
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        lambda o, x: looked_up(o, x, padding_idx=0),
+        lambda o, x: looked_up(o, x, padding_idx=1777),
+        lambda o, x: looked_up(o, x, TABLE[:-1]),
+        lambda o, x: looked_up(o, o.cast(o.cast(x, dtype="float16"), dtype="int64")),
+    ],
+    ids=["padding at 0", "padding elsewhere", "a row is lost", "ids go through float16"],
+)
+def test_indices_are_tried_over_their_whole_legal_range(faulty):
+    (step,) = exchange(looked_up, faulty, IDS).steps
+    assert step.verdict == "unchecked"
+    assert differs_on(step, step.verdict.counterexample)
+
+
+def test_an_axis_is_grown_past_the_bound_of_a_slice():
+    trace = exchange(
+        lambda o, x: o.slice(x, [0], [300], axes=[1]), cases.same, cases.X, dynamic=(0, 1)
+    )
+    assert trace.steps[0].verdict == "wrong"
+    assert trace.steps[0].verdict.counterexample["x"].shape[1] > 300
+
+
+def test_a_guard_against_nans_is_tried_on_them():
+    trace = exchange(lambda o, x: o.where(o.isnan(x), o.full_like(x, 0), x), cases.same, cases.X)
+    assert "for NaNs" in trace.findings[0].summary
+
+
+@pytest.mark.parametrize("change", [{"bit_length": 6}, {"round_type": 1}])
+def test_a_quantiser_that_is_made_another_one_warns(change):
+    trace = exchange(
+        lambda o, x: quantised(o, x, 4), lambda o, x: quantised(o, x, 4, **change), cases.X
+    )
+    assert trace.outcome == "warn"
+
+
+def test_values_that_the_op_before_cannot_give_are_no_counterexample():
+    @explorer.rule("relu")
+    def drop_relu(op, match):
+        return op.inputs[0]
+
+    b, x = start()
+    graph = b.finish(b.op("relu", b.op("transpose", b.op("sigmoid", x), perm=[1, 0])))
+    trace = explorer.trace(graph, drop_relu)
+    assert (small.verdicts(trace), trace.outcome) == (["exact"], "pass")
+
+
+def test_a_loop_that_amplifies_a_last_digit_makes_no_step_wrong():
+    @explorer.rule("multiply")
+    def divide_instead(op, match):
+        return match.build("divide", op.inputs[0], 1 / 3.3)
+
+    b, x = small.start()
+    factor = b.weight("factor", np.float32(3.3))
+    looped = small.loop(b, x, 60, lambda carried, _: b.op("multiply", b.op("sin", carried), factor))
+    trace = explorer.trace(b.finish(looped), divide_instead)
+    assert (small.verdicts(trace), trace.outcome) == (["close"], "warn")
+
+
+def test_weights_cut_to_bfloat16_are_lossy():
+    cut = (cases.W.view(np.uint32) & 0xFFFF0000).view(np.float32)
+    assert small.verdicts(exchange(cases.product(cases.W), cases.product(cut), cases.X)) == [
+        "lossy"
+    ]
+
+
+def test_an_input_keeps_its_name_and_its_shape():
+    @explorer.rule("data")
+    def fix_the_batch(op, match):
+        match.require(op.attrs["shape"][0] < 0, "it is fixed")
+        match.set_attrs(op, shape=[2, 4])
+
+    b, x = start(-1, 4)
+    (step,) = explorer.trace(b.finish(b.op("sin", x)), fix_the_batch).steps
+    assert step.verdict == "wrong"
+    assert "The shape of the input" in step.verdict.reason

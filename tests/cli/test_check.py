@@ -53,6 +53,7 @@ def test_the_saved_result_runs_like_the_traces(command, tmp_path):
         (["check", "attention", "--feeds", "absent.npz", "--json"], "absent.npz"),
         (["check", "attention", "--metric", "absent.py:f"], "Cannot load the metric"),
         (["check", "attention", "--metric", "math:pi"], "no function 'pi'"),
+        (["check", "attention", "--min-sqnr", "nan"], "--min-sqnr is nan"),
         (["lab", "absent.json"], "Cannot load absent.json"),
     ],
 )

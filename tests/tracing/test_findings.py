@@ -183,7 +183,14 @@ class TestExpected:
         first, second = self.outputs(0), self.outputs(1)
         np.savez(tmp_path / "a.npz", *first)
         np.savez(tmp_path / "b.npz", output_0=second[0])
-        for form in (first, [first], first[0], {"output_0": first[0]}, tmp_path / "a.npz"):
+        for form in (
+            first,
+            [first],
+            first[0],
+            [first[0].tolist()],
+            {"output_0": first[0]},
+            tmp_path / "a.npz",
+        ):
             assert self.outcome(form) == "pass"
         files = [tmp_path / "a.npz", str(tmp_path / "b.npz")]
         for form in ([first, second], first + second, files, tmp_path):
@@ -195,6 +202,21 @@ class TestExpected:
         assert self.outcome([right], passes=passes) == "pass"
         assert self.outcome([right * 1.01], passes=passes) == "fail"
         assert self.outcome([right.T], passes=passes) == "fail"
+
+    def test_a_large_column_hides_no_other(self):
+        b, x = start(-1, 4)
+        graph = b.finish(b.op("matmul", x, gaussian(4, 3) * np.float32([1e6, 1, 1])))
+        (right,) = explorer.run(graph, self.feeds[0])
+        for factors, outcome in (([1, 1, 1], "pass"), ([1, -1, 1], "fail")):
+            expected = [right * np.float32(factors)]
+            assert explorer.trace(graph, [], self.feeds[0], expected=expected).outcome == outcome
+
+    def test_constant_outputs_can_still_be_unlike_it(self):
+        b, x = start(-1, 4)
+        graph = b.finish(b.op("scale", x, 0))
+        for value, outcome in ((0, "inconclusive"), (1, "fail")):
+            expected = [np.full((2, 4), value)]
+            assert explorer.trace(graph, [], self.feeds[0], expected=expected).outcome == outcome
 
     def test_a_ruined_quantiser_does_not_excuse_itself(self):
         right = list(explorer.run(explorer.example("digits_int8"), DIGITS))

@@ -20,12 +20,12 @@ def clamp(x: Array, low: Any, high: Any) -> Array:
     return np.asarray(x.clip(low, high))
 
 
-@kernel("relu")
+@kernel("relu", bounds=True)
 def relu(x: Array) -> Array:
     return np.asarray(np.maximum(x, 0))
 
 
-@kernel("relu6", lacks="threshold")
+@kernel("relu6", lacks="threshold", bounds=True)
 def relu6(x: Array, *, threshold: float = 6.0) -> Array:
     return clamp(x, 0, threshold)
 
@@ -62,7 +62,7 @@ def selu(
     return scale * elu(x, alpha=alpha)
 
 
-@kernel("sigmoid")
+@kernel("sigmoid", bounds=True)
 def sigmoid(x: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-x)))
 
@@ -77,7 +77,7 @@ def swish(x: Array, *, beta: float = 1.0) -> Array:
     return np.asarray(x / (1 + np.exp(x * -beta)))
 
 
-@kernel("hardsigmoid")
+@kernel("hardsigmoid", bounds=True)
 def hardsigmoid(x: Array, *, slope: float = 0.2, offset: float = 0.5) -> Array:
     out = np.asarray(x * slope)
     out += offset
@@ -93,7 +93,7 @@ def hardswish(x: Array) -> Array:
     return out
 
 
-@kernel("hardtanh")
+@kernel("hardtanh", bounds=True)
 def hardtanh(x: Array, *, t_min: float = 0.0, t_max: float = 24.0) -> Array:
     return clamp(x, t_min, t_max)
 
@@ -123,12 +123,12 @@ def thresholded_relu(x: Array, *, threshold: float = 1.0, value: float = 0.0) ->
     return np.where(x > threshold, x, value)
 
 
-@kernel("softsign")
+@kernel("softsign", bounds=True)
 def softsign(x: Array) -> Array:
     return np.asarray(x / (1 + np.abs(x)))
 
 
-@kernel("softplus", wide="beta threshold")
+@kernel("softplus", wide="beta threshold", bounds=True)
 def softplus(x: Array, *, beta: float = 1.0, threshold: float = 20.0) -> Array:
     scaled = x * beta
     return np.where(scaled > threshold, x, np.logaddexp(0, scaled) / beta)
@@ -171,7 +171,7 @@ def _below_peak(x: Array, axis: int) -> Array:
     return np.asarray(np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), -64))
 
 
-@kernel("softmax")
+@kernel("softmax", bounds=True)
 def softmax(x: Array, *, axis: int = -1) -> Array:
     out = _below_peak(x, axis)
     np.exp(out, out=out)

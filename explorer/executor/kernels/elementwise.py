@@ -131,7 +131,7 @@ def _broadcast_types(op: Op, types: Sequence[Type]) -> list[Type] | None:
 
 
 for _name, _of_one in _UNARY.items():
-    kernel(_name)(_unary(_of_one))
+    kernel(_name, bounds=_name in ("abs", "exp", "square", "sqrt", "tanh"))(_unary(_of_one))
 for _name, _of_two in _ARITHMETIC.items():
     kernel(_name, types=_broadcast_types)(_binary(_of_two))
 for _name, _of_two in _BINARY.items():
@@ -175,7 +175,7 @@ def power(x: Array, *, y: float = 1.0) -> Array:
     return _power(x, int(y) if _is_integer(x) else y)
 
 
-@kernel("clip", named={"min": -_FLOAT_MAX, "max": _FLOAT_MAX})
+@kernel("clip", named={"min": -_FLOAT_MAX, "max": _FLOAT_MAX}, bounds=True)
 def clip(x: Array, low: Array, high: Array) -> Array:
     bounds = [low.item(), high.item()]
     require(not bounds[0] > bounds[1], "the lower bound is above the upper one")

@@ -66,8 +66,8 @@ def _sliding(
     return out
 
 
-@kernel("pool2d", named={"kernel_size": list}, wide="kernel_size strides paddings")
-@kernel("pool3d", lacks="size", defaults=VOLUME, wide="kernel_size strides paddings")
+@kernel("pool2d", named={"kernel_size": list}, wide="kernel_size strides paddings", bounds=True)
+@kernel("pool3d", lacks="size", defaults=VOLUME, wide="kernel_size strides paddings", bounds=True)
 def pool(
     x: Array,
     size: Ints | None = None,

@@ -96,12 +96,11 @@ class Evidence:
 
 def loss_in(meter: DriftMeter) -> str | None:
     """Describes a large loss at any output. A small output counts as much as a large one."""
-    drift = meter.drift(simulated=True)
-    if drift.least_sqnr_db < LARGE_LOSS_DB:
+    if changed := [index for index, output in enumerate(meter.outputs) if output.integral]:
+        return f"output {changed[0]} holds other integers (simulated)"
+    if (drift := meter.drift(simulated=True)).least_sqnr_db < LARGE_LOSS_DB:
         return str(drift)
     for index, output in enumerate(meter.outputs):
-        if output.integral:
-            return f"output {index} holds other integers (simulated)"
         if output.sqnr_db < LARGE_LOSS_DB:
             return f"SQNR {output.sqnr_db:z.1f} dB at output {index} (simulated)"
     return None

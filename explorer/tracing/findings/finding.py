@@ -13,7 +13,7 @@ PASS, WARN, INCONCLUSIVE, FAIL, NOTE = "pass", "warn", "inconclusive", "fail", "
 COLUMNS = ("severity", "kind", "summary", "advice", "pass_name", "step", "op")
 
 _SEVERITIES = (FAIL, INCONCLUSIVE, WARN, NOTE)
-# A loss is listed after a scale or a rewrite that does about as much harm, and so explains it.
+# A loss, or a later wrong step, is listed after a cause that does about as much harm.
 _EFFECT_DB = 6.0
 
 
@@ -45,7 +45,8 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
         if (harm := finding.output_sqnr_db) is None:
             harm = max(LARGE_LOSS_DB + _EFFECT_DB, last.get(finding.kind, 0.0))
         else:
-            harm = last[finding.kind] = harm + _EFFECT_DB * (finding.kind == "loss")
+            is_effect = finding.kind == "loss" or (finding.kind == "rewrite" and "rewrite" in last)
+            harm = last[finding.kind] = harm + _EFFECT_DB * is_effect
         keys.append((_SEVERITIES.index(finding.severity), harm, len(keys), finding))
     return [key[-1] for key in sorted(keys)]
 

@@ -5,22 +5,29 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+
+import numpy as np
 
 from explorer.analysis.precision.accuracy import Accuracy, Metric, accuracy_of
+from explorer.analysis.precision.goal import require_number
+from explorer.check.closeness import Outliers
 from explorer.check.verdict import LARGE_LOSS_DB, LOSSY
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import DriftMeter
 from explorer.evaluate.outputs import SampleOutputs
-from explorer.ir import Graph
-from explorer.predictor.tolerance import Reference
+from explorer.executor.call import Data
+from explorer.executor.registry import REAL
+from explorer.ir import Array, Graph
+from explorer.predictor.tolerance import RELATIVE, Reference
 from explorer.tracing.findings.evidence import Evidence, least_sqnr_db
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, Finding
 
 GIVEN, FINAL = "the model as given", "the final graph"
+_JITTERED_RUNS, _NOISE_MARGIN = 8, 16
 _NOT_THE_PASSES = (
-    "No pass is to blame. Make sure that they belong to this model and these feeds, in this order. "
-    "To allow a difference, set a limit (--min-sqnr)."
+    "No pass is to blame. Make sure that the expected outputs belong to this model and these "
+    "feeds, and are in the right order."
 )
 
 
@@ -31,6 +38,11 @@ class Limits:
     min_sqnr: float | None = None
     metric: Metric | None = None
     limit: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("--min-sqnr", self.min_sqnr), ("--limit", self.limit)):
+            if value is not None:
+                require_number(name, value, -math.inf)
 
     @property
     def are_set(self) -> bool:
@@ -86,30 +98,33 @@ class Gate:
 
     @cached_property
     def breaches(self) -> list[tuple[str, str]]:
-        held = self.accuracies.items() if self.limits.are_set and not self.obstacle else ()
+        """Outputs that can show little may still show a breach. Made-up ones cannot."""
+        held = self.accuracies.items() if self.limits.are_set and not self.evidence.made_up else ()
         return [(name, text) for name, accuracy in held for text in self.limits.breaches(accuracy)]
 
-    def findings(self) -> Iterator[Finding]:
-        if self.obstacle and (self.limits.are_set or self.expected is not None):
-            what = (
-                "The limit was not measured"
-                if self.limits.are_set
-                else "Nothing was compared with the expected outputs"
-            )
-            advice = "Deal with the finding above, and check again."
-            yield Finding(INCONCLUSIVE, "limit", f"{what}, because {self.obstacle}.", advice)
-        elif self.limits.are_set:
-            for name, breach in self.breaches:
-                summary = f"{breach}, for {name} against {self.reference_name}."
-                cause = "quantisers and weights" if name == GIVEN else "passes"
-                advice = (
-                    f"See the other findings about its {cause}. If there are none, rank them with "
-                )
-                advice += "trace.scales." if name == GIVEN else "trace.prices."
-                harm = self.accuracies[name].overall.least_sqnr_db
-                yield Finding(FAIL, "limit", summary, advice, output_sqnr_db=harm)
+    def findings(self) -> list[Finding]:
+        if self.limits.are_set:
+            faults, doubt = [*self._broken_limits()], "The limit could not be measured"
         elif self.expected is not None:
-            yield from self._unlike_expected()
+            faults, doubt = [*self._unlike_expected()], "The expected outputs confirm nothing"
+        else:
+            return []
+        if faults or not self.obstacle:
+            return faults
+        advice = "Deal with the finding above, and check again."
+        return [Finding(INCONCLUSIVE, "limit", f"{doubt}, because {self.obstacle}.", advice)]
+
+    def _broken_limits(self) -> Iterator[Finding]:
+        for name, breach in self.breaches:
+            summary = f"{breach}, for {name} against {self.reference_name}."
+            if name == FINAL:
+                advice = "--verbose gives the drift after each pass. For bf16, try --pin."
+            elif self.expected is None:
+                advice = "The quantisers cost this. --json or the Scales tab ranks their scales."
+            else:
+                advice = _NOT_THE_PASSES
+            harm = self.accuracies[name].overall.least_sqnr_db
+            yield Finding(FAIL, "limit", summary, advice, output_sqnr_db=harm)
 
     @cached_property
     def _references(self) -> list[SampleOutputs]:
@@ -122,7 +137,9 @@ class Gate:
 
     def _unlike_expected(self) -> Iterator[Finding]:
         evidence = self.evidence
-        for name, outputs in ((GIVEN, evidence.given), (FINAL, evidence.final)):
+        for name, outputs in (
+            () if evidence.made_up else ((GIVEN, evidence.given), (FINAL, evidence.final))
+        ):
             meter = DriftMeter.over(self._references, outputs)
             mismatch = self._given_mismatch(meter) if name == GIVEN else self._final_mismatch(meter)
             if mismatch:
@@ -154,8 +171,25 @@ class Gate:
             except (ExplorerError, KeyError):
                 # Only a wrong step leaves a graph that cannot run, and that is a finding already.
                 return None
-            if mismatch:
+            if mismatch := mismatch or self._faint_mismatch(graph, index, expected):
                 return f"In the expected ones of sample {index}, {mismatch}"
+        return None
+
+    def _faint_mismatch(self, graph: Graph, index: int, expected: list[Array]) -> str | None:
+        """The predictor's tolerance follows the largest value, which could hide the small ones."""
+        terms = self.evidence.samples.terms
+        record = cache(partial(self.evidence.samples.record_one, graph, index, REAL, ()))
+
+        def output(number: int, jitter: int = 0) -> Data:
+            return terms.value(record(jitter).outputs[number])
+
+        for number, theirs in enumerate(() if self.evidence.rounds else expected):
+            ours = output(number)
+            moved = (output(number, jitter) for jitter in range(1, _JITTERED_RUNS + 1))
+            noises = ((ours, each) for each in moved if np.shape(each) == np.shape(ours))
+            outliers = Outliers(ours, theirs, 1.0).above(RELATIVE).beyond(noises, _NOISE_MARGIN)
+            if outliers and np.asarray(ours).dtype.kind == "f":
+                return f"output {number} is {outliers.example()}"
         return None
 
 

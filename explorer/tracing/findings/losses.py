@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.analysis.precision.prices import Pricer
-from explorer.check.verdict import LARGE_LOSS_DB, WRONG
+from explorer.check.verdict import CLOSE, EXACT, LARGE_LOSS_DB, WRONG
 from explorer.evaluate.drift import DriftMeter
 from explorer.executor.bf16 import is_placed
 from explorer.progress import Progress
@@ -42,7 +42,12 @@ def losses(evidence: Evidence, pricer: Pricer, report: Progress) -> Iterator[Fin
         run = next(run for run in evidence.history.runs if has_lost(run.stop))
         if run.pass_.precision == "bf16":
             at_outputs = list(_priced_ops(evidence, run, final, pricer, report))
-        at_outputs = at_outputs or [_at_step(evidence, evidence.first_step(run, has_lost), final)]
+        verdicts = evidence.verdicts[run.start : run.stop]
+        # Where all the steps agree, or the step is a finding already, that finding says it better.
+        if not at_outputs and not all(each in (EXACT, CLOSE) for each in verdicts):
+            index = evidence.first_step(run, has_lost)
+            if index not in (finding.step for finding in at_steps):
+                at_outputs = [_at_step(evidence, index, final)]
     named = {finding.op for finding in at_outputs}
     yield from (*at_outputs, *(finding for finding in at_steps if finding.op not in named))
     yield from _saturation(final if final.logits.noise > given.logits.noise else given)
@@ -63,7 +68,7 @@ def _lossy_steps(evidence: Evidence) -> Iterator[Finding]:
     steps = sorted(last.values(), key=lambda index: evidence.verdicts[index].sqnr_db or 0.0)
     for number, index in enumerate(steps):
         run, verdict, op = history.run_of(index), evidence.verdicts[index], evidence.op_of(index)
-        sentences = [f"Step {index}, of {run.name}, changes its tensor greatly at {op}."]
+        sentences = [f"Step {index}, of {run.name}, changes the accuracy at {op}."]
         sentences += [verdict.reason, *verdict.notes]
         harm = None
         if number < MEASURED and not evidence.made_up:
@@ -125,6 +130,6 @@ def _pin_advice(op: str | None) -> str:
 
 def _step_advice(index: int) -> str:
     return (
-        "Look at the scale or the type that the step adds or removes. "
+        "Look at what the step adds or removes: a scale, a narrow type, or terms that cancel. "
         f"trace.without(trace.steps[{index}]) shows the model without it."
     )

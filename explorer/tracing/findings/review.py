@@ -9,6 +9,7 @@ from functools import cached_property
 from explorer.analysis.precision.prices import Pricer
 from explorer.analysis.scales import Scales
 from explorer.check.checker import Checker
+from explorer.check.verdict import WRONG
 from explorer.evaluate.drift import Drift
 from explorer.predictor import PredictorReport
 from explorer.progress import Progress, reporter
@@ -84,7 +85,8 @@ class Review:
 
     def figures(self, drift: Drift) -> str:
         is_seeded = self._has_seeded_inputs and not drift.note
-        return f"{drift}; on seeded inputs" if is_seeded else str(drift)
+        text = str(drift) if drift.max_abs or drift.note or drift.saturated else "no difference"
+        return f"{text}; on seeded inputs" if is_seeded else text
 
     @property
     def _has_seeded_inputs(self) -> bool:
@@ -130,6 +132,7 @@ def _obstacles(evidence: Evidence) -> Iterator[Finding]:
         if evidence.history.first.missing_weights:
             advice = "Put the model's .pdiparams file beside its program, or load it with params=."
         yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
-    elif evidence.blindness:
-        summary = f"Nothing can be seen, because {evidence.blindness}."
-        yield Finding(INCONCLUSIVE, "unchecked", summary, "Give feeds with real, varied values.")
+    elif evidence.blindness and WRONG not in evidence.verdicts:
+        summary = f"The outputs can show very little, because {evidence.blindness}."
+        advice = "Give feeds with real values, on which the outputs vary."
+        yield Finding(INCONCLUSIVE, "unchecked", summary, advice)

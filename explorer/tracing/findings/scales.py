@@ -66,7 +66,7 @@ class _Teller:
         return site.kind == "activation" and bool({CLIPS, WASTES} & set(self.rows[site].flags))
 
     def _flagged(self, site: ScaleSite, advice: str, harm: float | None) -> Finding:
-        summary = f"A scale is flagged, that of {self._name(site)}. {self.rows[site].note}"
+        summary = f"Flagged scale for {self._name(site)}. {self.rows[site].note}"
         if harm is not None:
             effect = f"keep {harm:z.1f} dB (simulated)" if harm < float("inf") else "do not change"
             summary += f" With only this quantiser on, the outputs {effect}."

@@ -42,7 +42,8 @@ def wrong_steps(evidence: Evidence) -> Iterator[Finding]:
         if number < MEASURED and not rewrite.failure and not evidence.made_up:
             harm = evidence.step_harm(index)
             sentences.append(_effect(harm))
-        opening = f"Step {index} is wrong: {rewrite.pass_name}, {rewrite.pattern}."
+        names = dict.fromkeys([rewrite.pass_name, rewrite.pattern])
+        opening = f"Step {index} is wrong: {', '.join(names)}."
         yield Finding(
             FAIL,
             "crash" if rewrite.failure else "rewrite",
@@ -97,7 +98,7 @@ def unchecked_steps(evidence: Evidence) -> Iterator[Finding]:
                 "Make sure that the model never produces such values, or make the rule refuse. "
                 f"trace.steps[{index}].verdict.counterexample holds them."
             )
-            yield Finding(WARN, "rewrite", f"{steps} not always right. {reason}", advice, *where)
+            yield Finding(WARN, "rewrite", f"{steps} in doubt. {reason}", advice, *where)
         elif ground is Ground.TRANSLATION:
             summary = (
                 f"The translation of {count(len(others) + 1, 'legacy op')} is not checked, since "
@@ -131,8 +132,8 @@ def _hidden_move(evidence: Evidence, run: PassRun) -> Finding:
         f"At the outputs: {meter.drift(simulated=False)}."
     )
     advice = (
-        "Look for a later op that turns a last digit into a jump, such as floor, a comparison or "
-        "argmax. Leave that step out if the outputs must stay as they are."
+        "The step's change is tiny where it is made, but later ops enlarge it, as floor, argmax, a "
+        "subtraction or a loop can. Make sure that the change is meant, or leave the step out."
     )
     where = run.name, index, evidence.op_of(index)
     return Finding(WARN, "rewrite", summary, advice, *where, least_sqnr_db(meter))
