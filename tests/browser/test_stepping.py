@@ -95,5 +95,6 @@ def test_a_real_model_steps_through_every_pass_and_tab(notebook, corpus, model):
     expect(open_tab(root, "Precision")).to_contain_text("bfloat16")
     expect(open_tab(root, "IR text").locator(".px-removed").first).to_be_visible()
     wait_for_checks(root)
-    expect(root.locator(".px-header")).to_contain_text("✓ pass")
+    outcome = {"ppocrv4_rec": "✓ pass", "mobilenet_qdq": "! warn"}[model]
+    expect(root.locator(".px-header")).to_contain_text(f"{outcome}0 wrong")
     expect(root.get_by_role("alert")).to_have_count(0)

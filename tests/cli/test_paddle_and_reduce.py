@@ -42,7 +42,7 @@ def test_a_replay_says_that_no_kernel_ran_and_how_to_avoid_its_fault(command):
     code, out, _ = command("check", "faulty_cast", *PADDLE, "--passes", "clean")
     assert code == 1
     assert "Paddle's kernels were not run" in out
-    assert "identity_op_clean_pass" in out.splitlines()[-1]
+    assert "identity_op_clean_pass is not in this predictor's pipeline" in out
 
 
 @pytest.mark.paddle

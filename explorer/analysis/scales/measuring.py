@@ -42,8 +42,10 @@ class Measurer:
             if site not in self._settled:
                 try:
                     self._measure(site, probe, recording.frames.get(probe.block.id, []))
-                except (ExplorerError, ValueError, IndexError) as error:
+                except ExplorerError as error:
                     self.figures[site].problem = str(error).rstrip(".")
+                except (ValueError, IndexError):
+                    self.figures[site].problem = "the scales do not fit the tensor's shape"
         self.done += 1
 
     def release(self) -> None:
