@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from explorer.rewrite import Match, Pass
     from explorer.rewrite.rule import rule
     from explorer.tracing import Step, Trace, diff
+    from explorer.tracing.comparing import compare
     from explorer.tracing.pictures import save_picture
     from explorer.tracing.start import trace
 
@@ -28,6 +29,7 @@ __all__ = [
     "Step",
     "Trace",
     "Value",
+    "compare",
     "diff",
     "example",
     "example_feeds",
@@ -54,6 +56,7 @@ _HOMES = {
     "ir": ("Graph", "Op", "Value"),
     "rewrite": ("Match", "Pass", "rule"),
     "tracing": ("Step", "Trace", "diff", "trace"),
+    "tracing.comparing": ("compare",),
     "tracing.pictures": ("save_picture",),
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from explorer.analysis.precision.pins import list_pins
@@ -46,6 +46,8 @@ def explore(
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
     expected: ExpectedSource | None = None,
+    target: str | None = None,
+    delete_passes: str | Iterable[str] | None = (),
 ) -> Explorer:
     """The widget. It takes the arguments of `trace`, or a trace."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
@@ -60,9 +62,11 @@ def explore(
             pins=pins,
             paddle_python=paddle_python,
             expected=expected,
+            target=target,
+            delete_passes=delete_passes,
         )
         return Explorer(traced)
-    settings = passes, feeds, paddle_python, expected
+    settings = passes, feeds, paddle_python, expected, target, delete_passes or None
     if any(given is not None for given in settings) or backend != "builtin":
         raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
     added = () if pins is None else list_pins(pins)

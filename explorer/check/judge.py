@@ -11,7 +11,7 @@ from explorer.check.trial import Trial
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict, gravity
 from explorer.evaluate.recording import Recording
 from explorer.ir.legacy import LEGACY
-from explorer.ir.traits import COMBINE
+from explorer.ir.traits import COMBINE, PARAMETER
 from explorer.legacy import Untranslatable, pir_name
 from explorer.rewrite import Rewrite
 from explorer.words import listed
@@ -79,6 +79,7 @@ class Judge:
         changed = self.effect.changed.values()
         old = [*self.effect.removed.values(), *(before for before, _ in changed)]
         new = [*self.effect.added.values(), *(after for _, after in changed)]
+        new = [state for state in new if state.name != PARAMETER]
         was_legacy, is_legacy = (any(s.name.startswith(LEGACY) for s in ops) for ops in (old, new))
         return was_legacy and bool(new) and not is_legacy
 
@@ -97,6 +98,9 @@ class Judge:
 
     def _compare(self) -> Verdict:
         if not self.region.watches:
+            made = [self.sides(True).ops_by_id[id_] for id_ in self.effect.added]
+            if made and all(op.only_keeps_a_weight for op in made):
+                return Verdict(EXACT, "It only keeps an unused weight in the program.")
             if self.effect.added or self.effect.changed:
                 return Verdict(UNCHECKED, "Nothing reads what the step makes.")
             return Verdict(EXACT, "Nothing reads what the step removes.")

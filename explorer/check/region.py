@@ -175,7 +175,7 @@ class _Side:
 
     def _is_outside(self, op: Op) -> bool:
         is_member = op.id in self.region.ops and op.name not in TERMINATORS
-        return not is_member and not self.region.encloses(op)
+        return not (is_member or op.only_keeps_a_weight or self.region.encloses(op))
 
     def _add_weight_readers(self) -> None:
         names = [name for name, (old, _) in self.edit.weights.items() if old is not None]

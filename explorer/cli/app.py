@@ -39,6 +39,8 @@ app = typer.Typer(
 def check(
     model: options.Model,
     passes: options.Passes = None,
+    target: options.Target = None,
+    delete_pass: options.DeletePass = None,
     feeds: options.Feeds = None,
     images: options.Images = None,
     size: options.Size = None,
@@ -74,6 +76,8 @@ def check(
         pins=pin,
         paddle_python=paddle_python,
         expected=expected,
+        target=target,
+        delete_passes=delete_pass,
     )
     trace.review.limits = limits
     if save is not None:
@@ -86,7 +90,7 @@ def check(
         print(json.dumps(report.as_data(trace, sections), allow_nan=False))
     else:
         print(as_text(trace, sections, verbose))
-    was_asked = limits.are_set or expected is not None or predictor or strict
+    was_asked = limits.are_set or expected is not None or predictor or strict or target is not None
     codes = {FAIL: FAULT_FOUND, WARN: FAULT_FOUND * strict, INCONCLUSIVE: UNCONFIRMED * was_asked}
     raise typer.Exit(codes.get(trace.outcome, 0))
 
@@ -97,6 +101,8 @@ def reduce(
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     step: Annotated[int | None, typer.Option(help="The step.", show_default="first wrong")] = None,
     passes: options.Passes = None,
+    target: options.Target = None,
+    delete_pass: options.DeletePass = None,
     feeds: options.Feeds = None,
     images: options.Images = None,
     size: options.Size = None,
@@ -113,11 +119,40 @@ def reduce(
     paddle.require_backend(backend, predictor)
     graph = options.graph(model)
     require_free(out, graph)
-    trace = explorer.trace(graph, passes, samples, backend, paddle_python=paddle_python)
+    trace = explorer.trace(
+        graph,
+        passes,
+        samples,
+        backend,
+        paddle_python=paddle_python,
+        target=target,
+        delete_passes=delete_pass,
+    )
     trace.check()
     outcome = reduce_first_fault(trace, out, step, predictor)
     print(json.dumps(outcome.data) if as_json else outcome.text)
     raise typer.Exit(0 if outcome.data["reproduces"] else NOT_REDUCED)
+
+
+@app.command()
+def compare(
+    model: options.Model,
+    paddle_python: Annotated[
+        list[Path],
+        typer.Option(help="An interpreter that has Paddle. Give two, the good one first."),
+    ],
+    target: Annotated[str, typer.Option(help="cpu, onednn, bf16, int8 or gpu.")] = "onednn",
+    delete_pass: options.DeletePass = None,
+    feeds: options.Feeds = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Follow the predictors of two Paddles, and say where they part.
+
+    Exits 1 if one fails or their outputs differ, and 3 if the outputs could not be compared.
+    """
+    found = explorer.compare(options.graph(model), paddle_python, target, feeds, delete_pass)
+    print(json.dumps(report.comparison_data(found), allow_nan=False) if as_json else found.summary)
+    raise typer.Exit({FAIL: FAULT_FOUND, INCONCLUSIVE: UNCONFIRMED}.get(found.outcome, 0))
 
 
 @app.command()
@@ -126,6 +161,10 @@ def lab(
         str | None, typer.Argument(help=options.MODEL_HELP, show_default="the tour")
     ] = None,
     passes: options.Passes = None,
+    target: options.Target = None,
+    delete_pass: options.DeletePass = None,
+    backend: options.Backend = "builtin",
+    paddle_python: options.PaddlePython = None,
     feeds: options.Feeds = None,
     folder: Annotated[Path, typer.Option(help="Where the notebooks go.")] = jupyter.DEFAULT_FOLDER,
     port: Annotated[int | None, typer.Option(help="The port on localhost.")] = None,
@@ -135,7 +174,11 @@ def lab(
     if model is None:
         notebook = jupyter.copy_lessons(folder)
     else:
-        notebook = jupyter.write_notebook(folder, options.graph(model), passes, feeds)
+        graph = options.graph(model)
+        paddle_arguments = jupyter.paddle_arguments(
+            graph, passes, backend, paddle_python, target, delete_pass or []
+        )
+        notebook = jupyter.write_notebook(folder, graph, passes, feeds, paddle_arguments)
     jupyter.start(notebook, port, browser)
 
 

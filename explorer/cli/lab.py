@@ -6,6 +6,7 @@ import importlib
 import itertools
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from explorer.examples import shipped
@@ -13,6 +14,8 @@ from explorer.formats.atomic import replacing
 from explorer.formats.feeds import read_samples
 from explorer.ir import Graph
 from explorer.passes import choose_passes
+from explorer.replay.process import PaddleProcess
+from explorer.tracing.following import require_backend, wanted_predictor
 
 DEFAULT_FOLDER = Path("pir-explorer-notebooks")
 
@@ -27,12 +30,40 @@ def copy_lessons(folder: Path) -> Path:
     return folder / lessons[0].name
 
 
-def write_notebook(folder: Path, graph: Graph, passes: str | None, feeds: Path | None) -> Path:
+def paddle_arguments(
+    graph: Graph,
+    passes: str | None,
+    backend: str,
+    python: Path | None,
+    target: str | None,
+    deleted: list[str],
+) -> dict[str, object]:
+    """Those of `explore` that are not at their defaults."""
+    require_backend(backend, python)
+    wanted_predictor(graph, passes, backend, target, deleted)
+    given = {
+        "target": target,
+        "delete_passes": deleted,
+        "backend": backend != "builtin" and backend,
+        "paddle_python": python and PaddleProcess(python).python,
+    }
+    return {name: value for name, value in given.items() if value}
+
+
+def write_notebook(
+    folder: Path,
+    graph: Graph,
+    passes: str | None,
+    feeds: Path | None,
+    paddle: Mapping[str, object] | None = None,
+) -> Path:
     """A notebook that explores `graph`. Bad arguments are refused now, and not in the browser."""
     arguments = [repr(str(graph.sources[0]))]
     if passes is not None:
-        choose_passes(passes)
+        if not paddle:
+            choose_passes(passes)
         arguments.append(f"passes={passes!r}")
+    arguments += [f"{name}={value!r}" for name, value in (paddle or {}).items()]
     if feeds := feeds or graph.sample_feeds:
         read_samples(graph, feeds)
         arguments.append(f"feeds={str(feeds.resolve())!r}")

@@ -51,6 +51,13 @@ Strict = Annotated[bool, Option("--strict", help="Exit 1 on a warning, and 3 if 
 Verbose = Annotated[bool, Option("--verbose", help="Print every finding, pass and drift.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Backend = Annotated[str, Option(help="builtin, or paddle to replay an installed Paddle.")]
+Target = Annotated[
+    str | None,
+    Option(help="Follow the real predictor, in place of --passes: cpu, onednn, bf16, int8 or gpu."),
+]
+DeletePass = Annotated[
+    list[str] | None, Option(help="For --target: a pass that the predictor leaves out. Repeatable.")
+]
 PaddlePython = Annotated[Path | None, Option(help="The interpreter that has Paddle.")]
 Predictor = Annotated[
     bool, Option("--predictor", help="Also run Paddle's predictor, to find a faulty kernel.")

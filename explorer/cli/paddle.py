@@ -8,6 +8,7 @@ from typing import Any
 from explorer.cli.report import Section
 from explorer.errors import ExplorerError
 from explorer.predictor import Avoidance
+from explorer.replay.backend import Replay
 from explorer.tracing import Trace
 
 _NOT_RUN = "Paddle's kernels were not run, only its passes. --predictor runs them too."
@@ -21,10 +22,17 @@ def require_backend(backend: str, predictor: bool) -> None:
 def sections(trace: Trace, predictor: bool) -> Iterator[Section]:
     if trace.backend != "paddle":
         return
+    yield Section("target", trace.target)
     yield Section("skipped_passes", trace.skipped_passes)
     if failure := trace.failure:
         data = {"pass": failure.pass_name, "message": failure.message, "ending": failure.ending}
-        yield Section("failure", data)
+        stack = trace.history.stack if isinstance(trace.history, Replay) else ()
+        yield Section("failure", {**data, "stack": stack})
+    if trace.target is not None and not (predictor and trace.target == "gpu"):
+        # The findings run it, and tell of it if it cannot be run.
+        trace.review.findings()
+        yield from _predictor(trace) if trace.review.predictor else [Section("predictor", None)]
+        return
     if predictor:
         yield from _predictor(trace)
         return
@@ -52,13 +60,19 @@ def _predictor(trace: Trace) -> Iterator[Section]:
         "drift": report.drift,
         "latency_ms": report.latency_ms,
         "summary": report.summary,
+        "reference": report.reference,
+        "stack": report.stack,
+        "ops": report.ops,
     }
     # Otherwise it is among the findings.
-    yield Section("predictor", data, report.summary if report.ok and report.conclusive else "")
+    text = report.summary if report.ok and report.conclusive else ""
+    if trace.target is not None:
+        text = "\n".join(filter(None, [trace.review.measured, *report.notes]))
+    yield Section("predictor", data, text)
     if report.avoidance:
         yield Section("avoidance", _avoidance_data(report.avoidance))
 
 
 def _avoidance_data(avoidance: Avoidance) -> dict[str, Any]:
-    names = ("line", "works", "drift", "latency_ms", "baseline_latency_ms", "summary")
+    names = ("line", "works", "drift", "latency_ms", "baseline_latency_ms", "narrower", "summary")
     return {name: getattr(avoidance, name) for name in names}

@@ -13,7 +13,8 @@ from explorer.tracing import Trace
 def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Section:
     reduction = _reduce(trace, folder, step, predictor)
     if reduction is None:
-        hint = "" if predictor else " For a faulty kernel, add --backend paddle --predictor."
+        hint = " For a faulty kernel, add --target onednn --backend paddle."
+        hint *= not (predictor or trace.target)
         text = f"There is nothing to reduce: no fault was found in {trace.name}.{hint}"
         return Section("reduction", {"format": FORMAT, "reproduces": False, "summary": text}, text)
     data = {
@@ -32,6 +33,9 @@ def _reduce(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Re
         if not 0 <= step < len(trace.steps):
             raise ExplorerError(f"There is no step {step}: the trace has {len(trace.steps)}.")
         return trace.steps[step].reduce(folder)
+    if trace.request.runs_kernels:
+        is_faulty = trace.failure or trace.first_wrong() or not trace.run_predictor().ok
+        return trace.reduce(folder) if is_faulty else None
     if predictor and (report := trace.run_predictor()).program is not None:
         return report.reduce(folder)
     if wrong := trace.first_wrong():

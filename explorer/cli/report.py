@@ -8,8 +8,9 @@ from dataclasses import asdict, is_dataclass
 from typing import Any, NamedTuple
 
 from explorer.tracing import Step, Trace
+from explorer.tracing.comparing import Comparison
 from explorer.tracing.findings.finding import Finding
-from explorer.tracing.findings.limits import FINAL, GIVEN
+from explorer.tracing.findings.limits import FINAL, GIVEN, MEASURED
 
 FORMAT = 1
 
@@ -54,6 +55,16 @@ def as_data(trace: Trace, sections: Sequence[Section] = ()) -> Any:
     )
 
 
+def comparison_data(comparison: Comparison) -> Any:
+    names = "outcome versions added dropped first_difference op pass_name step drift summary"
+    data = {name.removesuffix("_name"): getattr(comparison, name) for name in names.split()}
+    sides = [
+        {"outcome": trace.outcome, "findings": [*map(_finding_data, trace.findings)]}
+        for trace in comparison.traces
+    ]
+    return _plain({"format": FORMAT, **data, "traces": sides})
+
+
 def _finding_data(finding: Finding) -> dict[str, Any]:
     return {"pass" if key == "pass_name" else key: item for key, item in asdict(finding).items()}
 
@@ -88,7 +99,7 @@ def accuracy_section(trace: Trace) -> Iterator[Section]:
     gate, limits = review.gate, review.limits
     if not (limits.are_set or limits.metric or gate.expected):
         return
-    lines, final = [], gate.accuracies[FINAL]
+    lines, final = [], gate.accuracies.get(FINAL) or gate.accuracies[MEASURED]
     # A note tells of outputs of another shape, and a finding has said so.
     for name, accuracy in () if gate.obstacle or final.overall.note else gate.accuracies.items():
         figures = review.figures(accuracy.overall)
@@ -112,6 +123,7 @@ def accuracy_section(trace: Trace) -> Iterator[Section]:
         "worst_metric": final.worst_metric,
         "broken_limits": [breach for _, breach in gate.breaches],
         "given": given and given.overall,
+        "predictor": real.overall if (real := gate.accuracies.get(MEASURED)) else None,
         "measured": not gate.obstacle,
     }
     yield Section("accuracy", data, "\n".join(lines))

@@ -14,6 +14,10 @@ from explorer.words import count
 
 _LISTED_FINDINGS = 5
 _LISTED_LOSSES = 3
+_TEACHING = (
+    "These passes are a teaching pipeline. For those that your predictor runs, use "
+    "--target onednn --backend paddle."
+)
 
 
 def as_text(trace: Trace, sections: Sequence[Section], verbose: bool) -> str:
@@ -41,6 +45,8 @@ def _findings(trace: Trace, verbose: bool) -> Iterator[list[str]]:
 def _notes(trace: Trace, verbose: bool) -> Iterator[str]:
     yield from (each.summary for each in trace.findings if each.severity == NOTE and not verbose)
     yield from trace.caveats
+    if trace.request.is_for_teaching:
+        yield _TEACHING
 
 
 def _passes(trace: Trace, verbose: bool) -> Iterator[str]:
@@ -57,7 +63,11 @@ def _passes(trace: Trace, verbose: bool) -> Iterator[str]:
         if verbose and drift and drift != shown and (drift.max_abs or drift.note):
             yield f"      Drift of the outputs so far: {trace.review.figures(drift)}"
             shown = drift
-    if trace.steps and trace.drift and not trace.review.gate.obstacle:
+    if (
+        trace.steps
+        and trace.drift
+        and not (trace.review.gate.obstacle or trace.request.runs_kernels)
+    ):
         yield f"Drift of the outputs: {trace.review.figures(trace.drift)}."
     sound = tallied(step.verdict for step in trace.steps if step.verdict != WRONG)
     ops = f"{len(trace.history.first)} → {len(trace.result)} ops"

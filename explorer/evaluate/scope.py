@@ -18,6 +18,7 @@ from explorer.ir import Array, Graph, Op, Type, Value
 from explorer.ir.legacy import LEGACY
 from explorer.ir.op import buffer_of, captured_values
 from explorer.ir.traits import INPUT_OPS, PARAMETER, TERMINATORS
+from explorer.legacy.site import is_undeclared
 
 # Enough to check the steps inside a loop that is known not to end, without waiting for it again.
 _SAMPLED_ITERATIONS = 8
@@ -102,8 +103,6 @@ class Scope:
             term = self.inputs[op.output] = self._parameter(op.output)
             return [self._widened(op.output, self.swaps.get(term, term))]
         args = [self.read(op, index) for index in range(len(op.inputs))]
-        if conversion := self._conversion(op, args):
-            return [conversion]
         if op.name.startswith(LEGACY):
             return self._translated(op, args)
         return self._apply(op, args, op)
@@ -120,6 +119,8 @@ class Scope:
 
     def _apply(self, op: Op, args: list[Term], owner: Op) -> list[Term]:
         """`owner` is the op in the graph: `op` itself, or the legacy op that it is a part of."""
+        if conversion := self._conversion(op, args):
+            return [conversion]
         try:
             call: Call | Exception = self.terms.call(op, self.arithmetic)
         except (Unsupported, ExecutionError) as error:
@@ -170,7 +171,7 @@ class Scope:
         attrs = op.attrs
         if not (len(args) == 1 and attrs.get("scale") == 1 and attrs.get("shift") == 0):
             return None
-        if op.operand(0).dtype not in ("float32", "bfloat16"):
+        if op.operand(0).dtype not in ("float32", "bfloat16") and not is_undeclared(op.operand(0)):
             return None
         if op.name == "onednn_op.quantize" and attrs.get("bfloat16"):
             return self._rounded(args[0]) if self.arithmetic.rounding else args[0]

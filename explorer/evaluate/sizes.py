@@ -47,7 +47,7 @@ def other_sizes(samples: Samples) -> list[dict[str, Term]]:
         return []
     own, found = samples.record_one(graph, 0), []
     legal = {tuple(axis.size for axis in axes): True}
-    for aim in (*_aims(axes), *_beyond_slices(graph, axes, sample)):
+    for aim in (*_aims(axes, sample), *_beyond_slices(graph, axes, sample)):
         for sizes in aim:
             key = tuple(sizes[axis] for axis in axes)
             if key not in legal:
@@ -59,14 +59,25 @@ def other_sizes(samples: Samples) -> list[dict[str, Term]]:
     return found
 
 
-def _aims(axes: list[_Axis]) -> Iterator[Iterator[Sizes]]:
+def _aims(axes: list[_Axis], sample: Feeds) -> Iterator[Iterator[Sizes]]:
     """Larger at batch 1; smaller in a larger batch; all 1; and each input alone at 1."""
     yield _tries(axes, is_larger=True)
     yield _tries(axes, is_larger=False)
     yield iter([dict.fromkeys(axes, 1)])
     names = list(dict.fromkeys(axis.name for axis in axes))
-    for name in names[:3] if len(names) > 1 else ():
+    free = [name for name in names if not _follows_tokens(name, axes, sample)]
+    for name in free[:3] if len(names) > 1 else ():
         yield iter([{axis: 1 if axis.name == name else max(axis.size, 3) for axis in axes}])
+
+
+def _follows_tokens(name: str, axes: list[_Axis], sample: Feeds) -> bool:
+    """A text's ids, segments and mask describe the same tokens, so they share their sizes."""
+    tokens = {
+        axis.size
+        for axis in axes
+        if sample[axis.name].dtype.kind in "iu" and sample[axis.name].ndim == 2
+    }
+    return all(axis.size in tokens for axis in axes if axis.name == name)
 
 
 def _beyond_slices(graph: Graph, axes: list[_Axis], sample: Feeds) -> Iterator[Iterator[Sizes]]:

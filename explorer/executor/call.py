@@ -23,7 +23,9 @@ from explorer.executor.registry import (
 )
 from explorer.ir import BOOKKEEPING, Array, Op
 from explorer.ir.attrs import ADVICE, Double, Int64
+from explorer.ir.legacy import LEGACY
 from explorer.ir.types import is_float, type_of
+from explorer.legacy import Untranslatable, translate
 from explorer.words import listed
 
 # An array, a list of arrays for a vector, or None.
@@ -168,8 +170,21 @@ def rounds_operand(op: Op, index: int, arithmetic: Arithmetic) -> bool:
     """Whether `op` reads this operand as bfloat16, whatever type it arrives in."""
     if not (arithmetic.rounding and is_placed(op.attrs)):
         return False
+    if op.name.startswith(LEGACY):
+        return not _is_legacy_setting(op, index)
+    return not _is_setting(op, index)
+
+
+def _is_setting(op: Op, index: int) -> bool:
     kernel = find_kernel(op)
-    return kernel is None or index not in kernel.settings
+    return kernel is not None and index in kernel.settings
+
+
+def _is_legacy_setting(op: Op, index: int) -> bool:
+    try:
+        return any(_is_setting(*use) for use in translate(op).operands[index].uses)
+    except Untranslatable:
+        return False
 
 
 def map_floats(data: Data, function: Callable[[Array], Array]) -> Data:

@@ -54,7 +54,7 @@ class Graph:
     @property
     def fetches(self) -> list[Op]:
         """The ops that hand back the model's outputs, in fetch order."""
-        found = [op for op in self.block if op.name in OUTPUT_OPS]
+        found = [op for op in self.block if op.name in OUTPUT_OPS and not op.only_keeps_a_weight]
         return sorted(found, key=lambda op: op.attrs.get("col", 0))
 
     @property

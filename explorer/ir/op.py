@@ -7,13 +7,15 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.ir.attrs import Attrs
-from explorer.ir.traits import INPUT_OPS, PARAMETER, base_kind, is_in_place, kind_of
+from explorer.ir.traits import INPUT_OPS, PARAMETER, SHADOW_OUTPUT, base_kind, is_in_place, kind_of
 from explorer.ir.types import TensorType, Type
 
 if TYPE_CHECKING:
     from explorer.ir.state import OpState
 
 # In-place by name, but at inference they leave their first operand alone.
+# Marks an op whose result was seen to be its operand's own memory.
+SHARES_MEMORY = "shares_memory"
 _UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
 
 
@@ -168,12 +170,19 @@ class Op:
     @property
     def overwritten(self) -> Value | None:
         """The operand that an in-place op writes to, which its first result then shares."""
-        if not is_in_place(self.name) or not self.outputs:
+        if not (is_in_place(self.name) or SHARES_MEMORY in self.attrs) or not self.outputs:
             return None
         if any(word in self.name for word in _UPDATES_ONLY_STATISTICS):
             return None
         index = 1 if self.kind == "assign_out_" else 0
         return self.inputs[index] if index < len(self.inputs) else None
+
+    @property
+    def only_keeps_a_weight(self) -> bool:
+        """The predictor makes each unused weight an output, so that no pass removes it."""
+        if self.name != SHADOW_OUTPUT or "col" in self.attrs or not self.inputs[0]:
+            return False
+        return self.inputs[0].parameter_name == self.attrs.get("output_name")
 
     @property
     def is_unused(self) -> bool:

@@ -6,7 +6,9 @@ PARAMETER = "builtin.parameter"
 COMBINE = "builtin.combine"
 YIELD = "cf.yield"
 INPUT_OPS = frozenset({"pd_op.data", "pd_op.feed"})
-OUTPUT_OPS = frozenset({"pd_op.fetch", "builtin.shadow_output"})
+SHADOW_OUTPUT = "builtin.shadow_output"
+OUTPUT_OPS = frozenset({"pd_op.fetch", SHADOW_OUTPUT})
+LAYOUT = "pd_op.onednn_to_paddle_layout"
 TERMINATORS = OUTPUT_OPS | {YIELD}
 # These put tensors into a vector, or take them out again.
 PACKING_OPS = frozenset({COMBINE, "builtin.split", "builtin.slice"})

@@ -1,6 +1,15 @@
 """The one table that says what each legacy op is in PIR. The executor and the pass both use it."""
 
-from explorer.legacy import arithmetic, creation, indexing, layers, quantisers, shapes  # noqa: F401
+from explorer.legacy import (  # noqa: F401
+    arithmetic,
+    creation,
+    fused,
+    indexing,
+    layers,
+    quantisers,
+    sequences,
+    shapes,
+)
 from explorer.legacy.control import pir_name
 from explorer.legacy.site import Untranslatable
 from explorer.legacy.table import TABLE, Translation, translate

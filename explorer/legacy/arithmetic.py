@@ -6,7 +6,7 @@ import math
 
 from explorer.ir import Value
 from explorer.ir.attrs import Int64
-from explorer.legacy.site import Site, Untranslatable, reshaped, shape_of
+from explorer.legacy.site import ONEDNN, Site, Untranslatable, is_undeclared, reshaped, shape_of
 from explorer.legacy.table import direct, double, dtype, entry, fixed, scalar, was
 
 direct(
@@ -93,6 +93,8 @@ _BINARY = {
     "elementwise_fmax": "fmax",
     "elementwise_fmin": "fmin",
 }
+# oneDNN's forms of these line their operands up as they run, and need no declared ranks.
+_FUSABLE = ("elementwise_add", "elementwise_sub", "elementwise_mul", "elementwise_div")
 _COMPARISONS = ("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal")
 
 
@@ -105,6 +107,9 @@ def mish(site: Site) -> None:
 def elementwise(site: Site) -> None:
     """`axis` is where the smaller operand's axes start. PIR lines up the last axes instead."""
     x, y, axis = site.input("X"), site.input("Y"), site.attr("axis", -1)
+    if axis != -1 and site.kind in _FUSABLE and (is_undeclared(x) or is_undeclared(y)):
+        site.finish(f"{ONEDNN}fused_{site.kind}", [x, y], axis=axis)
+        return
     if axis != -1:
         rank = max(len(shape_of(x)), len(shape_of(y)))
         x, y = _aligned(site, x, axis, rank), _aligned(site, y, axis, rank)

@@ -21,7 +21,8 @@ _NEUTRAL: list[tuple[re.Pattern[str], tuple[Any, ...]]] = [
     (re.compile(pattern), values)
     for pattern, values in {
         "Scale_(in|in_eltwise|out|weights|x|y)": (1.0, [1.0]),
-        "(mkl|one)dnn_data_type": ("float32", ""),
+        # An op that is placed in int8 computes in whatever type its operands have.
+        "(mkl|one)dnn_data_type": ("float32", "int8", ""),
         "data_format": ("AnyLayout",),
         "fuse_brelu_threshold": (6.0,),
         "fused?_.*": (False, "", []),

@@ -6,7 +6,7 @@ from typing import Any
 
 from explorer.ir import TensorType, Value
 from explorer.ir.attrs import Double, Int64
-from explorer.legacy.site import Site, read_attrs, reshaped, shape_of
+from explorer.legacy.site import ONEDNN, Site, is_undeclared, read_attrs, reshaped, shape_of
 from explorer.legacy.table import direct, double, entry, ints, long, longs, scalar, was
 
 _TABLE_ADVICE = (
@@ -20,7 +20,7 @@ def _layout(name: str = "data_format", default: str = "NCHW") -> Any:
     return lambda site: site.attr(name, default).replace("AnyLayout", default)
 
 
-def _convolution(rank: int) -> dict[str, Any]:
+def convolution(rank: int) -> dict[str, Any]:
     return {
         "strides": [1] * rank,
         "paddings": [0] * rank,
@@ -43,14 +43,14 @@ _POOL: dict[str, Any] = {
     "padding_algorithm": "EXPLICIT",
 }
 
-direct("conv2d depthwise_conv2d", ["Input", "Filter"], "Output", **_convolution(2))
-direct("conv3d", ["Input", "Filter"], "Output", **_convolution(3))
+direct("conv2d depthwise_conv2d", ["Input", "Filter"], "Output", **convolution(2))
+direct("conv3d", ["Input", "Filter"], "Output", **convolution(3))
 direct(
-    "conv2d_transpose depthwise_conv2d_transpose",
+    "depthwise_conv2d_transpose",
     ["Input", "Filter", ints("output_size")],
     "Output",
     output_padding=[],
-    **_convolution(2),
+    **convolution(2),
 )
 direct(
     "conv3d_transpose",
@@ -58,9 +58,8 @@ direct(
     "Output",
     output_padding=[],
     output_size=[],
-    **_convolution(3),
+    **convolution(3),
 )
-direct("pool2d", ["X", ints("ksize")], **_POOL)
 direct("pool3d", kernel_size=longs("ksize"), **_POOL)
 direct(
     "max_pool2d_with_index max_pool3d_with_index",
@@ -75,18 +74,14 @@ direct(
 )
 direct("unfold", ["X"], "Y", kernel_sizes=[], strides=[], paddings=[], dilations=[])
 
-direct(
-    "batch_norm sync_batch_norm",
-    ["X", "Mean", "Variance", "Scale?", "Bias?"],
-    "Y MeanOut VarianceOut SavedMean SavedVariance ReserveSpace?",
-    to="batch_norm_",
-    is_test=False,
-    momentum=0.9,
-    epsilon=1e-5,
-    data_format=_layout("data_layout"),
-    use_global_stats=False,
-    trainable_statistics=False,
-)
+_BATCH_NORM = {
+    "is_test": False,
+    "momentum": 0.9,
+    "epsilon": 1e-5,
+    "data_format": _layout("data_layout"),
+    "use_global_stats": False,
+    "trainable_statistics": False,
+}
 _AFFINE = ["X", "Scale?", "Bias?"]
 direct("layer_norm", _AFFINE, "Y Mean Variance", epsilon=1e-5, begin_norm_axis=1)
 direct(
@@ -120,7 +115,6 @@ direct(
     padding_idx=long("padding_idx", -1),
     sparse=False,
 )
-direct("fc", ["Input", "W", "Bias?"], in_num_col_dims=1, activation_type="", padding_weights=False)
 direct(
     "grid_sampler",
     ["X", "Grid"],
@@ -151,6 +145,22 @@ direct(
 )
 
 
+@entry("pool2d")
+def pool2d(site: Site) -> None:
+    name = f"{ONEDNN}int8_pool2d" if site.is_placed_in("int8") else "pool2d"
+    site.finish(name, [site.input(), site.ints("ksize")], **read_attrs(site, _POOL))
+
+
+@entry("batch_norm", "sync_batch_norm")
+def batch_norm(site: Site) -> None:
+    operands = [*map(site.input, ("X", "Mean", "Variance")), *map(site.optional, ("Scale", "Bias"))]
+    name, attrs = "batch_norm_", read_attrs(site, _BATCH_NORM)
+    if site.attr("fuse_with_relu", False):
+        name, attrs = ONEDNN + name, {**attrs, "fuse_with_relu": True}
+    results = "Y MeanOut VarianceOut SavedMean SavedVariance ReserveSpace?"
+    site.finish(name, operands, results, **attrs)
+
+
 @entry("lookup_table")
 def lookup_table(site: Site) -> None:
     """The ids end in an axis of size 1, whose place the embedding takes."""
@@ -176,6 +186,9 @@ def interpolate(site: Site) -> None:
         scale = site.attr("scale", [])
     else:
         number, scale = site.attr("scale", 0.0), []
+        if is_undeclared(x):
+            # oneDNN resizes only images in this version of the op.
+            x.type = TensorType("float32", (-1,) * 4)
         if not (size or items) and (factor or number % 1):
             size = _scaled_size(site, x, factor or site.constant(number), attrs["data_format"])
         elif not (size or items) and number > 0:

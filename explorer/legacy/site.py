@@ -11,6 +11,11 @@ from explorer.ir.legacy import DTYPES, INPUT_SLOTS, OUTPUT_SLOTS
 from explorer.legacy.hints import is_inert
 
 REQUIRED: Any = object()
+ONEDNN = "onednn_op."
+
+_PLACEMENTS = ("mkldnn_data_type", "onednn_data_type")
+# The variables that oneDNN's passes add are declared as nothing, which reads as this type.
+_UNDECLARED = TensorType("bool", ())
 
 
 class Untranslatable(ExplorerError):
@@ -31,6 +36,7 @@ class Site:
         self.builder = Builder()
         self.operands = [self.builder.add("operand", [], {}, [type_]).output for type_ in inputs]
         self.results: list[Value | None] = [None] * len(outputs)
+        self.attr_names = tuple(attrs)
         self._attrs = attrs
         self._types = outputs
         self._unread_attrs = dict(attrs)
@@ -51,6 +57,9 @@ class Site:
         """An attribute that PIR has no place for, so it must be absent or one of `values`."""
         if (value := self.attr(name, values[0])) not in values:
             raise Untranslatable(f"{name}={value!r} has no translation")
+
+    def is_placed_in(self, dtype: str) -> bool:
+        return any(self._attrs.get(name) == dtype for name in _PLACEMENTS)
 
     def dtype(self, name: str = "dtype", default: str = "float32") -> str:
         number = self.attr(name, -1)
@@ -92,6 +101,11 @@ class Site:
         self, name: str, inputs: Sequence[Value | None], slots: str = "Out", /, **attrs: Any
     ) -> None:
         """The op whose results fill `slots`. `Slot?` may be absent, and `Slot*` holds several."""
+        if self.is_placed_in("bfloat16"):
+            self.ignore(*_PLACEMENTS)
+            name = ONEDNN + name.removeprefix(ONEDNN)
+            attrs["mkldnn_data_type"] = "bfloat16"
+            attrs["force_fp32_output"] = self.attr("force_fp32_output", False)
         op = self.builder.add(name, inputs, attrs, [self._type(slot) for slot in slots.split()])
         for slot, value in zip(slots.split(), op.outputs, strict=True):
             if not self._positions(slot.rstrip("?*")):
@@ -159,6 +173,10 @@ def tensor(type_: Type) -> TensorType:
     if not isinstance(type_, TensorType):
         raise Untranslatable("it works on a variable that is not a dense tensor")
     return type_
+
+
+def is_undeclared(value: Value) -> bool:
+    return value.type == _UNDECLARED
 
 
 def shape_of(value: Value) -> tuple[int, ...]:

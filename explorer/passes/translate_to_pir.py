@@ -92,6 +92,8 @@ def _origin(op: Op) -> dict[str, str]:
 
 
 def _sentence(op: Op, built: list[Op]) -> str:
+    if not built:
+        return f"Legacy {op.label} computes nothing, and is dropped."
     *helpers, last = built
     constants = [str(each.attrs["value"]) for each in helpers if is_constant(each.name)]
     steps = [each.name for each in helpers if not is_constant(each.name)] + [last.name]

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from explorer.executor.interpreter import Feeds
 from explorer.ir import Array, Graph
 from explorer.passes.pipelines import known_by_name
+from explorer.passes.targets import Setup
+from explorer.replay.match_log import PASS_BEGINS
+from explorer.replay.pipeline import registered_name
 
-_PASS_STARTS = re.compile(r"--- Running (?:PIR|IR) pass \[(\w+)\]")
 _MATCHES = re.compile(r"detected \[?[1-9]|[Ff]used [1-9]")
-_PASSES_END = re.compile(r"optimization completed|predictor created")
-
-
-class Settings(NamedTuple):
-    """How the predictor differs from Paddle's default for a CPU, which has oneDNN on."""
-
-    bf16: bool = False
-    deleted: tuple[str, ...] = ()
-
-    def without(self, *passes: str) -> Settings:
-        return self._replace(deleted=tuple(dict.fromkeys((*self.deleted, *passes))))
+_PASSES_END = re.compile(r"optimization completed|optimize end|predictor created")
+# This pass cannot fail. What follows it, with no line in the log, is the choice of kernels.
+_BEFORE_LOWERING = "replace_fetch_with_shadow_output_pass"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +26,7 @@ class Answer:
     """`ending` is "done", "error", "crash" or "hang". `outputs` holds a list for each sample.
 
     `passes` tells, for each pass that started, whether it reported a match. `stopped_in` is the
-    one that never finished.
+    one that never finished. `stack` is Paddle's C++ trace.
     """
 
     ending: str
@@ -40,11 +35,25 @@ class Answer:
     passes: dict[str, bool] = field(default_factory=dict)
     stopped_in: str | None = None
     latency_ms: float | None = None
+    stack: tuple[str, ...] = ()
 
     @property
     def used_bf16(self) -> bool:
         """Asking is not enough: on a CPU without AVX-512, Paddle stays in float32."""
         return any(map(is_bf16_pass, self.passes))
+
+    @property
+    def used_int8(self) -> bool:
+        """A PIR program has no int8 passes."""
+        return "cpu_quantize_pass" in self.passes
+
+
+class OpResult(NamedTuple):
+    """`op` is Paddle's: a legacy op's type, or a PIR op's name and number, as in `pd_op.relu:3`."""
+
+    op: str
+    variable: str
+    read: Callable[[], Array]
 
 
 class Runner(Protocol):
@@ -52,8 +61,12 @@ class Runner(Protocol):
     def version(self) -> str: ...
 
     def run(
-        self, graph: Graph, samples: Sequence[Feeds], settings: Settings, timed: bool = False
+        self, graph: Graph, samples: Sequence[Feeds], setup: Setup, timed: bool = False
     ) -> Answer: ...
+
+    def watch(
+        self, graph: Graph, feeds: Feeds, setup: Setup
+    ) -> AbstractContextManager[list[OpResult]]: ...
 
 
 def is_bf16_pass(name: str) -> bool:
@@ -63,14 +76,9 @@ def is_bf16_pass(name: str) -> bool:
 def read_passes(log: str) -> tuple[dict[str, bool], str | None]:
     """An `Answer`'s `passes` and `stopped_in`, under the names that `delete_pass` takes."""
     passes: dict[str, bool] = {}
-    pieces = _PASS_STARTS.split(log)[1:]
+    pieces = PASS_BEGINS.split(log)[1:]
     name = None
     for printed, said in zip(pieces[::2], pieces[1::2], strict=True):
-        name = registered_name(printed)
+        name = printed if "Running IR pass" in log else registered_name(printed)
         passes[name] = passes.get(name, False) or bool(_MATCHES.search(said))
-    return passes, None if _PASSES_END.search(log) else name
-
-
-def registered_name(printed: str) -> str:
-    """Two passes print one name and are registered, and deleted, under another."""
-    return re.sub(r"^(conv_(?:concat_)?activation)_mkldnn_", r"\1_onednn_", printed)
+    return passes, None if _PASSES_END.search(log) or name == _BEFORE_LOWERING else name

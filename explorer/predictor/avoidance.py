@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift
-from explorer.predictor.answer import Runner, Settings
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Runner
 from explorer.predictor.judging import JudgedRun, Subject
+from explorer.predictor.narrower import Detour
 
 
 @dataclass(frozen=True, repr=False)
@@ -15,6 +19,7 @@ class Avoidance:
     """The predictor with `pass_name` deleted. It `works` if it then runs and shows no fault.
 
     `drift` is from the executor's outputs. The baseline has no latency if it does not run.
+    `narrower` is a way round that was tried too, and concerns only the faulty kind of op.
     """
 
     summary: str
@@ -23,6 +28,7 @@ class Avoidance:
     drift: Drift | None = None
     latency_ms: float | None = None
     baseline_latency_ms: float | None = None
+    narrower: str | None = None
 
     @property
     def line(self) -> str | None:
@@ -36,13 +42,11 @@ class Avoidance:
 class Deletions:
     """Tries the deletion of one pass at a time from the predictor that gave `baseline`."""
 
-    def __init__(
-        self, subject: Subject, baseline: JudgedRun, runner: Runner, settings: Settings
-    ) -> None:
+    def __init__(self, subject: Subject, baseline: JudgedRun, runner: Runner, setup: Setup) -> None:
         self._subject = subject
         self._baseline = baseline
         self._runner = runner
-        self._settings = settings
+        self._setup = setup
 
     def of(self, name: str) -> Avoidance:
         baseline = self._baseline
@@ -56,7 +60,7 @@ class Deletions:
         return Avoidance(_outcome(name, attempt, baseline), name, not attempt.failed, *figures)
 
     def best(self, suspects: Sequence[str], smallest: Subject | None) -> Avoidance:
-        """The first of `suspects` whose deletion works, or else the fastest other deletion.
+        """The first of `suspects` whose deletion works, or else the best other deletion.
 
         Those others are first tried on the `smallest` failing program, which is far quicker.
         """
@@ -71,16 +75,28 @@ class Deletions:
             return tried[0] if tried else Avoidance("No deletion was tried, since each may hang.")
         tried += [self.of(name) for name in self._promising(suspects, smallest)]
         if working := [each for each in tried if each.works]:
-            fastest = min(working, key=lambda each: each.latency_ms or 0.0)
+            fastest = min(working, key=_cost)
             vain = "".join(f" Deleting {name} does not avoid it." for name in suspects)
             return replace(fastest, summary=fastest.summary + vain)
         details = (each.summary for each in tried[: max(1, len(suspects))])
         return Avoidance(" ".join(["No single deletion avoids the fault.", *details]))
 
+    def narrowed(self, avoidance: Avoidance, detours: Iterable[Detour]) -> Avoidance:
+        """With the first of `detours` that works put before the deletion."""
+        for advice, graph, setup in detours:
+            with suppress(ExplorerError):
+                attempt = self._subject.attempt(self._runner, setup, True, graph)
+                if not attempt.failed and not attempt.uncompared:
+                    figures = f"Error: {attempt.drift}. Latency: {attempt.answer.latency_ms:.3g} ms"
+                    narrower = f"{advice}. That avoids the fault. {figures} a run."
+                    summary = f"{narrower} {'Or: ' * avoidance.works}{avoidance.summary}"
+                    return replace(avoidance, summary=summary, narrower=narrower)
+        return avoidance
+
     def _promising(self, suspects: Sequence[str], smallest: Subject | None) -> list[str]:
         subject, passes = self._subject, self._baseline.answer.passes
         if smallest is not None:
-            subject, passes = smallest, smallest.attempt(self._runner, self._settings).answer.passes
+            subject, passes = smallest, smallest.attempt(self._runner, self._setup).answer.passes
         matched = [name for name in passes if passes[name] and name not in suspects]
         # Not every pass reports its matches, so the silent ones are tried if the others fail.
         silent = [name for name in passes if not passes[name] and name not in suspects]
@@ -95,7 +111,7 @@ class Deletions:
 
     def _cures_by_halves(self, subject: Subject, names: Sequence[str]) -> list[str]:
         """Each crash starts Paddle afresh, so passes that mostly do nothing go in groups."""
-        if not names or subject.attempt(self._runner, self._settings.without(*names)).failed:
+        if not names or subject.attempt(self._runner, self._setup.without(*names)).failed:
             return []
         if len(names) == 1:
             return list(names)
@@ -104,7 +120,13 @@ class Deletions:
         return next(filter(None, halves), [])
 
     def _attempt(self, subject: Subject, name: str, timed: bool = False) -> JudgedRun:
-        return subject.attempt(self._runner, self._settings.without(name), timed)
+        return subject.attempt(self._runner, self._setup.without(name), timed)
+
+
+def _cost(avoidance: Avoidance) -> tuple[bool, float]:
+    """Giving up oneDNN comes last, even on a model too small for its speed to show."""
+    name = str(avoidance.pass_name).replace("mkldnn", "onednn")
+    return name == "onednn_placement_pass", avoidance.latency_ms or 0.0
 
 
 def _line(name: str) -> str:

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from explorer.analysis.table import Table
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Feeds
 from explorer.formats.files import PathLike
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.ir.op import OpLabel
-from explorer.predictor.answer import Runner, Settings, is_bf16_pass, registered_name
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Runner, is_bf16_pass
 from explorer.predictor.avoidance import Avoidance, Deletions
 from explorer.predictor.judging import JudgedRun, Subject
 from explorer.predictor.locating import Cut, Locator, as_pir
+from explorer.predictor.narrower import detours
+from explorer.predictor.op_errors import COLUMNS, OpError, op_errors
 from explorer.predictor.report import PredictorReport
-from explorer.predictor.runner import with_a_weight
+from explorer.predictor.runnable import runnable
 from explorer.predictor.script import predictor_script
 from explorer.reduce.reproduction import Reduction, write_reproduction
+from explorer.replay.pipeline import registered_name
 from explorer.replay.process import PaddleProcess
 
 # It executes the ops that it folds, so a failure there is a kernel's.
@@ -36,7 +42,9 @@ _HOUSEKEEPING = (
 class Traced(NamedTuple):
     """What a trace knows. `wrong` holds the first wrong step's index for each pass that has one.
 
-    `translated` is Paddle's own translation of a legacy `graph`.
+    `translated` is Paddle's own translation of a legacy `graph`. A trace that follows a predictor
+    has its `setup` and its `last` program. `doubted` are then the passes whose steps are lossy or
+    unchecked, the likeliest to have moved the outputs first.
     """
 
     graph: Graph
@@ -46,6 +54,9 @@ class Traced(NamedTuple):
     failed_pass: str | None = None
     switched_off: Sequence[str] = ()
     translated: Graph | None = None
+    setup: Setup | None = None
+    last: Graph | None = None
+    doubted: Sequence[str] = ()
 
 
 class Inquiry:
@@ -53,26 +64,36 @@ class Inquiry:
         self._traced = traced
         self._paddle = paddle
         self._runner = runner
-        self._subject = Subject(_runnable(traced.graph), traced.samples)
+        self._subject = Subject(runnable(traced.graph), traced.samples)
         bf16 = any(map(is_bf16_pass, [*traced.passes, traced.failed_pass or ""]))
-        self._settings = Settings(bf16, tuple(map(registered_name, traced.switched_off)))
+        deleted = tuple(map(registered_name, traced.switched_off))
+        self._setup = traced.setup or Setup("bf16" if bf16 else "onednn", deleted)
         self._suspects = [*traced.wrong, *filter(None, [traced.failed_pass])]
 
     @cached_property
     def _baseline(self) -> JudgedRun:
         # Feeds that the model cannot take are refused here, before Paddle is blamed for them.
-        _ = self._subject.references
-        return self._subject.attempt(self._runner, self._settings, timed=True)
+        self._subject.references(self._runner)
+        return self._subject.attempt(self._runner, self._setup, timed=True)
+
+    @cached_property
+    def _op_errors(self) -> list[OpError]:
+        last, feeds = self._traced.last, self._traced.samples[0]
+        if last is None or self._baseline.answer.ending != "done":
+            return []
+        with self._runner.watch(self._subject.graph, feeds, self._setup) as results:
+            return op_errors(last, feeds, results)
 
     @property
     def _deletions(self) -> Deletions:
-        return Deletions(self._subject, self._baseline, self._runner, self._settings)
+        return Deletions(self._subject, self._baseline, self._runner, self._setup)
 
     def avoid(self, pass_name: str | None) -> Avoidance:
         if pass_name is not None:
             if not isinstance(pass_name, str):
                 raise ExplorerError(f"avoid takes a pass's name, not {type(pass_name).__name__}.")
-            return self._deletions.of(registered_name(pass_name))
+            is_run = pass_name in self._baseline.answer.passes
+            return self._deletions.of(pass_name if is_run else registered_name(pass_name))
         if self._suspects:
             return self._deletions.best(self._suspects, None)
         return self.report().avoidance or Avoidance("There is no fault to avoid.")
@@ -86,9 +107,15 @@ class Inquiry:
             message=baseline.answer.message or None,
             drift=baseline.drift,
             latency_ms=baseline.answer.latency_ms,
+            notes=tuple(self._precision_note()),
+            stack=baseline.answer.stack,
+            ops=Table(self._op_errors, "ops", COLUMNS),
+            reference="unoptimised Paddle" if self._subject.lacking else "the executor",
+            outputs=baseline.answer.outputs,
+            reference_outputs=[each.outputs for each in self._subject.references(self._runner)],
         )
         if baseline.failed:
-            return self._blame_a_step(report) or self._locate(report)
+            return self._blame_a_step(report) or self._blame_a_pass(report) or self._locate(report)
         if baseline.uncompared:
             report = _adding(replace(report, conclusive=False), baseline.uncompared)
         elif baseline.blind:
@@ -98,20 +125,27 @@ class Inquiry:
         return report
 
     def _opening(self, attempt: JudgedRun) -> str:
-        precision = " and bf16" if attempt.answer.used_bf16 else ""
-        without = f", without {', '.join(self._settings.deleted)}" * bool(self._settings.deleted)
-        who = f"Paddle {self._runner.version}'s predictor, with oneDNN{precision}{without},"
+        setup, answer = self._setup, attempt.answer
+        is_float32 = answer.ending == "done" and not (answer.used_bf16 or answer.used_int8)
+        if setup.target in ("bf16", "int8") and is_float32:
+            setup = setup._replace(target="onednn")
+        who = f"Paddle {self._runner.version}'s predictor, with {setup},"
         if attempt.failed:
             return f"{who} {attempt.behaviour}."
         if attempt.uncompared:
             return f"{who} runs, but there is nothing to compare its values with."
-        return f"{who} agrees with the executor. Error: {attempt.drift}."
+        if not self._subject.lacking:
+            return f"{who} agrees with the executor. Error: {attempt.drift}."
+        verb = "agrees with" if is_float32 else "runs, and was measured against"
+        return f"{who} {verb} unoptimised Paddle. Error: {attempt.drift}."
 
     def _precision_note(self) -> list[str]:
         answer, notes = self._baseline.answer, []
-        if self._settings.bf16 and answer.ending == "done" and not answer.used_bf16:
+        if self._setup.target == "bf16" and answer.ending == "done" and not answer.used_bf16:
             notes.append("Paddle does not enable bf16 on this CPU, so no bf16 kernel was run.")
-        if is_legacy(self._subject.graph):
+        if self._setup.target == "int8" and answer.ending == "done" and not answer.used_int8:
+            notes.append("Paddle has int8 passes only for a .pdmodel file, so none was run.")
+        if is_legacy(self._subject.graph) and not self._traced.setup:
             notes.append("It read the legacy program, and so ran its legacy passes, not PIR's.")
         return notes
 
@@ -121,7 +155,7 @@ class Inquiry:
         ran = [name for name in self._traced.wrong if name in baseline.answer.passes]
         if not ran or baseline.answer.stopped_in in ran:
             return None
-        without = self._subject.attempt(self._runner, self._settings.without(*ran))
+        without = self._subject.attempt(self._runner, self._setup.without(*ran))
         if without.behaviour == baseline.behaviour:
             return None
         avoidance = self._deletions.best(ran, None)
@@ -130,18 +164,31 @@ class Inquiry:
         step = self._traced.wrong[str(name)]
         return _adding(report, f"The fault is a rewrite's: step {step}, of {name}, is wrong.")
 
+    def _blame_a_pass(self, report: PredictorReport) -> PredictorReport | None:
+        """If each kernel does what its op says, it is the program that has gone wrong."""
+        if not report.ops or any(each.is_astray for each in report.ops):
+            return None
+        for name in self._traced.doubted:
+            if (avoidance := self._deletions.of(name)).works:
+                report = replace(report, kind="rewrite", pass_name=name, avoidance=avoidance)
+                return _adding(report, f"No kernel goes astray, and the fault goes with {name}.")
+        return None
+
     def _locate(self, report: PredictorReport) -> PredictorReport:
         baseline = self._baseline
+        if astray := next((each for each in report.ops if each.is_astray), None):
+            report = _adding(replace(report, culprit=astray.op), _first_astray(astray))
         if baseline.answer.ending != "hang":
             for feeds in self._traced.samples:
                 locator = self._locator(feeds)
                 if cut := locator.narrow(locator.ops, baseline):
                     return self._blame(report, baseline, locator, cut)
-        report = self._classify(report, baseline, "")
+        report = self._classify(report, baseline, f" at {astray.op}" if astray else "")
         reason = "no cut-down program fails in the same way"
         if baseline.answer.ending == "hang":
             reason = "each trial could take the whole time limit"
-        report = _adding(report, f"No op is named, since {reason}.")
+        missing = "No small program was found" if astray else "No op is named"
+        report = _adding(report, f"{missing}, since {reason}.")
         return replace(report, avoidance=self._deletions.best(_stopped_in(baseline), None))
 
     def _look_further_in(self, report: PredictorReport) -> PredictorReport:
@@ -171,25 +218,29 @@ class Inquiry:
     ) -> PredictorReport:
         culprit = locator.culprit(cut)
         layer = f" ({culprit.layer})" if culprit.layer else ""
-        translated = " of the translated program" * is_legacy(self._subject.graph)
+        translated = " of the translated program" * (self._cuttable is not self._subject.graph)
         report = self._classify(report, cut.attempt, f" at {culprit.label}{layer}{translated}")
         labels = ", ".join(op.label for op in cut.ops)
-        deletions = Deletions(subject or self._subject, failure, self._runner, self._settings)
+        deletions = Deletions(subject or self._subject, failure, self._runner, self._setup)
+        avoidance = deletions.best(_stopped_in(failure), cut.subject)
+        if report.kind == "kernel" and self._traced.setup and self._setup.target != "cpu":
+            graph = (subject or self._subject).graph
+            ways = detours(graph, self._traced.last or graph, culprit.kind, self._setup)
+            avoidance = deletions.narrowed(avoidance, ways)
         return replace(
             _adding(report, f"A program of only {labels} fails in the same way."),
             culprit=OpLabel.of(culprit),
             program=cut.subject.graph,
             feeds=cut.subject.samples[0],
-            avoidance=deletions.best(_stopped_in(failure), cut.subject),
-            _write=partial(self._write, cut, report.version),
+            avoidance=avoidance,
+            _write=partial(self._write, cut),
         )
 
-    def _write(self, cut: Cut, version: str, folder: PathLike) -> Reduction:
+    def _write(self, cut: Cut, folder: PathLike) -> Reduction:
         subject = cut.subject
-        fault = f"With oneDNN, the predictor {cut.attempt.behaviour}."
-        script = predictor_script(fault, self._settings, subject.allowed(self._settings.bf16))
-        program = with_a_weight(subject.graph) if version.startswith("3.0.") else subject.graph
-        return write_reproduction(folder, program, subject.samples[0], script, self._paddle)
+        fault = f"With {self._setup}, the predictor {cut.attempt.behaviour}."
+        script = predictor_script(fault, self._setup, subject.allowed(self._setup.target == "bf16"))
+        return write_reproduction(folder, subject.graph, subject.samples[0], script, self._paddle)
 
     def _classify(self, report: PredictorReport, failure: JudgedRun, place: str) -> PredictorReport:
         for name in _stopped_in(failure):
@@ -202,35 +253,26 @@ class Inquiry:
             finding += f" Passes that matched but are not in the trace: {', '.join(unchecked)}."
         return _adding(replace(report, kind="kernel"), finding)
 
+    @cached_property
+    def _cuttable(self) -> Graph:
+        """A trace of PIR passes speaks of a legacy model's translation."""
+        graph = self._subject.graph
+        return graph if self._traced.setup else self._traced.translated or as_pir(graph)
+
     def _locator(self, feeds: Feeds) -> Locator:
-        graph = self._traced.translated or self._subject.graph
-        return Locator(graph, feeds, self._runner, self._settings)
+        return Locator(self._cuttable, feeds, self._runner, self._setup)
 
 
 def _adding(report: PredictorReport, finding: str) -> PredictorReport:
     return replace(report, findings=(*report.findings, finding))
 
 
+def _first_astray(error: OpError) -> str:
+    sqnr = error.own_sqnr_db
+    how = f"keeps {sqnr:z.1f} dB" if sqnr is not None and math.isfinite(sqnr) else "is malformed"
+    return f"The first op to go astray is {error.op}: given its real operands, its result {how}."
+
+
 def _stopped_in(attempt: JudgedRun) -> list[str]:
     name = attempt.answer.stopped_in
     return [] if name is None or name == _FOLDING else [name]
-
-
-def _runnable(graph: Graph) -> Graph:
-    refusal = f"Cannot run {graph.name} in the predictor"
-    if missing := graph.missing_weights:
-        raise ExplorerError(
-            f"{refusal}: it has no values for the weight {missing[0]!r}. Load it with params= "
-            "naming its .pdiparams file."
-        )
-    if placed := next((op for op in graph if op.name.startswith("onednn_op.")), None):
-        raise ExplorerError(
-            f"{refusal}: {placed.label} is a oneDNN op, which Paddle cannot load. Give the model "
-            "as it was before the passes."
-        )
-    if narrow := [name for name, value in graph.inputs.items() if value.dtype == "bfloat16"]:
-        raise ExplorerError(
-            f"{refusal}: Python cannot feed it the bfloat16 input {narrow[0]!r}. Export the model "
-            "with a float32 input and a cast."
-        )
-    return graph if graph.sources else as_pir(graph)

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 from explorer.errors import ExplorerError
-from explorer.evaluate.drift import Drift, measure_drift
+from explorer.evaluate.drift import Drift, DriftMeter
+from explorer.evaluate.outputs import SampleOutputs
 from explorer.executor.interpreter import Feeds
 from explorer.executor.registry import Unsupported
-from explorer.ir import Graph
-from explorer.predictor.answer import Answer, Runner, Settings
-from explorer.predictor.tolerance import Reference
+from explorer.ir import Array, Graph
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Answer, Runner
+from explorer.predictor.tolerance import PaddleReference, Reference
 
+UNOPTIMISED = Setup(
+    "cpu",
+    ("common_subexpression_elimination_pass", "constant_folding_pass", "inplace_pass"),
+    listed=(),
+)
 _VERBS = {"error": "throws", "crash": "crashes", "hang": "hangs"}
 
 
@@ -22,7 +30,7 @@ _VERBS = {"error": "throws", "crash": "crashes", "hang": "hangs"}
 class JudgedRun:
     """`blind` lists the outputs that could have shown no difference on any sample.
 
-    `uncompared` says why the executor gave nothing to compare with.
+    `uncompared` says why there is nothing to compare with.
     """
 
     answer: Answer
@@ -54,40 +62,60 @@ class JudgedRun:
 
 
 class Subject:
-    """A program and its samples. The executor runs them once, however often the predictor does."""
+    """A program and its samples. The reference is run once, however often the predictor is."""
 
     def __init__(self, graph: Graph, samples: Sequence[Feeds]) -> None:
         self.graph = graph
         self.samples = samples
+        # Why the executor cannot run the program, in which case unoptimised Paddle stands in.
+        self.lacking: str | None = None
+        self._references: list[Reference] | None = None
 
-    @cached_property
-    def references(self) -> list[Reference] | str:
-        """One for each sample, or the reason why the executor cannot run the program."""
-        try:
-            return [Reference(self.graph, feeds) for feeds in self.samples]
-        except Unsupported as problem:
-            return str(problem)
+    def references(self, runner: Runner) -> list[Reference]:
+        """One for each sample, or none if nothing can run the program."""
+        if self._references is None:
+            try:
+                self._references = [Reference(self.graph, feeds) for feeds in self.samples]
+            except Unsupported as problem:
+                self.lacking, self._references = str(problem), []
+                run = partial(self._unoptimised, runner)
+                with suppress(Unsupported):
+                    self._references = [PaddleReference(run, feeds) for feeds in self.samples]
+        return self._references
+
+    def _unoptimised(self, runner: Runner, samples: list[Feeds]) -> list[list[Array]]:
+        answer = runner.run(self.graph, samples, UNOPTIMISED)
+        if answer.ending != "done":
+            raise Unsupported(answer.message)
+        return answer.outputs
 
     def allowed(self, bf16: bool) -> list[float]:
         """The error that rounding explains in each output, on the first sample."""
-        return [] if isinstance(self.references, str) else self.references[0].allowed(bf16)
+        return self._references[0].allowed(bf16) if self._references and not self.lacking else []
 
-    def attempt(self, runner: Runner, settings: Settings, timed: bool = False) -> JudgedRun:
-        answer = runner.run(self.graph, self.samples, settings, timed)
-        if answer.ending != "done" and not answer.passes:
+    def attempt(
+        self, runner: Runner, setup: Setup, timed: bool = False, twin: Graph | None = None
+    ) -> JudgedRun:
+        """`twin` is run in the program's place, and should give the same outputs."""
+        answer = runner.run(twin or self.graph, self.samples, setup, timed)
+        if answer.ending != "done" and not answer.passes and setup.listed != ():
             raise ExplorerError(
                 f"Paddle {runner.version}'s predictor cannot load {self.graph.name}: "
-                f"{answer.message.rstrip('.')}. Trace with backend='paddle', and name a Paddle 3 "
+                f"{answer.message.rstrip('.')}. Trace with backend='paddle', and name a Paddle "
                 "that runs this model with paddle_python= (--paddle-python)."
             )
         if answer.ending != "done":
             return JudgedRun(answer)
-        if isinstance(self.references, str):
-            return JudgedRun(answer, uncompared=self.references)
-        pairs = list(zip(self.references, answer.outputs, strict=True))
-        found = [reference.judge(outputs, answer.used_bf16) for reference, outputs in pairs]
-        ours = [output for reference in self.references for output in reference.outputs]
-        drift = measure_drift(ours, [a for outputs in answer.outputs for a in outputs], False)
+        if not (references := self.references(runner)):
+            return JudgedRun(answer, uncompared=self.lacking)
+        rounds = answer.used_bf16 or (answer.used_int8 and self.lacking is not None)
+        pairs = list(zip(references, answer.outputs, strict=True))
+        found = [reference.judge(outputs, rounds) for reference, outputs in pairs]
+        meters = (
+            DriftMeter.of(SampleOutputs(reference.outputs), SampleOutputs([*outputs]))
+            for reference, outputs in pairs
+        )
+        drift = sum(meters, DriftMeter()).drift(simulated=False)
         mismatch = next((each.mismatch for each in found if each.mismatch), None)
         blind = tuple(i for i in found[0].blind if all(i in each.blind for each in found))
         return JudgedRun(answer, mismatch, drift, blind)

@@ -9,9 +9,10 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.executor.interpreter import Feeds
 from explorer.ir import Array, Graph, Op
-from explorer.ir.legacy import is_legacy
+from explorer.ir.legacy import LEGACY, is_legacy
 from explorer.passes import translate_to_pir
-from explorer.predictor.answer import Runner, Settings
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Runner
 from explorer.predictor.judging import JudgedRun, Subject
 from explorer.reduce.bisecting import fewest_failing
 from explorer.reduce.cutting import computing_ops, cut_out
@@ -28,15 +29,17 @@ class Cut(NamedTuple):
 
 
 class Locator:
-    """Cuts of one program on one sample. A legacy program is translated, so as to be written."""
+    """Cuts of one program on one sample."""
 
-    def __init__(self, graph: Graph, feeds: Feeds, runner: Runner, settings: Settings) -> None:
+    def __init__(self, graph: Graph, feeds: Feeds, runner: Runner, setup: Setup) -> None:
         self._runner = runner
-        self._settings = settings
-        self._history = History(as_pir(graph))
+        self._setup = setup
+        self._history = History(graph)
         self._samples = Samples(self._history, [feeds])
         self._symptoms: dict[tuple[Op, ...], object] = {}
-        self.ops = computing_ops(self._history.first.block)
+        # A legacy loop or branch cannot be written.
+        whole = computing_ops(self._history.first.block)
+        self.ops = [op for op in whole if not (op.blocks and op.name.startswith(LEGACY))]
 
     def narrow(self, ops: Sequence[Op], failure: JudgedRun) -> Cut | None:
         """The smallest cut of `ops` that fails in the same way, if any does."""
@@ -65,7 +68,7 @@ class Locator:
         try:
             program, feeds = cut_out(self._history.first, [op.id for op in ops], self._recorded)
             subject = Subject(program, [feeds])
-            return Cut(ops, subject, subject.attempt(self._runner, self._settings))
+            return Cut(ops, subject, subject.attempt(self._runner, self._setup))
         except ExplorerError:
             return None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Literal
@@ -11,10 +11,12 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift
 from explorer.executor.interpreter import Feeds
 from explorer.formats.files import PathLike
-from explorer.ir import Graph
+from explorer.ir import Array, Graph
 from explorer.ir.op import OpLabel
 from explorer.predictor.avoidance import Avoidance
+from explorer.predictor.op_errors import OpError
 from explorer.reduce.reproduction import Reduction
+from explorer.replay.process import describe_stack
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,8 +24,9 @@ class PredictorReport:
     """`ok` is False if the predictor threw, crashed, hung or gave wrong values.
 
     It is `conclusive` unless a wrong value could have gone unseen. `message` is Paddle's own, and
-    `drift` is from the executor's outputs. A fault of the `kind` "rewrite" has a `pass_name`.
-    `program` is the smallest one that fails in the same way, on `feeds`.
+    `drift` is from the outputs of the `reference`. A fault of the `kind` "rewrite" has a `pass_name`.
+    `program` is the smallest one that fails in the same way, on `feeds`. `stack` is Paddle's C++
+    trace, and `ops` has each op's real error.
     """
 
     ok: bool
@@ -39,12 +42,21 @@ class PredictorReport:
     program: Graph | None = None
     feeds: Feeds | None = None
     avoidance: Avoidance | None = None
+    # Those of the findings that limit what was run.
+    notes: tuple[str, ...] = ()
+    stack: tuple[str, ...] = ()
+    ops: Sequence[OpError] = ()
+    reference: str = "the executor"
+    # For each sample. There are none of either where that run failed.
+    outputs: Sequence[Sequence[Array]] = ()
+    reference_outputs: Sequence[Sequence[Array]] = ()
     _write: Callable[[PathLike], Reduction] | None = None
 
     @property
     def summary(self) -> str:
         """The findings, then the advice, a line each."""
-        return "\n".join([*self.findings, *([self.avoidance.summary] if self.avoidance else [])])
+        advice = [self.avoidance.summary] if self.avoidance else []
+        return "\n".join([*self.findings, *filter(None, [describe_stack(self.stack)]), *advice])
 
     def reduce(self, folder: PathLike) -> Reduction:
         """Write `program`, its feeds and a script that shows the fault with Paddle alone."""

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -14,15 +15,21 @@ from typing import Any
 import numpy as np
 
 from explorer.executor.interpreter import Feeds
-from explorer.formats.files import save
-from explorer.formats.locate import WEIGHTS_SUFFIX
-from explorer.ir import Array, Graph, TensorType
-from explorer.ir.legacy import is_legacy
-from explorer.ir.traits import PARAMETER
-from explorer.ir.types import BFLOAT16
-from explorer.predictor.answer import Answer, Settings, read_passes
+from explorer.ir import Array, Graph
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Answer, OpResult, read_passes
 from explorer.progress import pulse
-from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, tidy_error, workspace
+from explorer.replay.process import (
+    SCRIPTS,
+    PaddleProcess,
+    ScriptResult,
+    require_room,
+    stack_in,
+    tidy_error,
+    workspace,
+)
+from explorer.replay.requests import write_request
+from explorer.replay.states import from_paddle, read_arrays
 
 _POLL_SECONDS = 0.002
 
@@ -90,15 +97,32 @@ class PredictorProcess:
         return self._process.version if written is None else written.read_text()
 
     def run(
-        self, graph: Graph, samples: Sequence[Feeds], settings: Settings, timed: bool = False
+        self, graph: Graph, samples: Sequence[Feeds], setup: Setup, timed: bool = False
     ) -> Answer:
+        with self._next_request() as (child, folder):
+            request = write_request(graph, samples, setup, folder)
+            said = child.ask(folder, request | {"timed": timed, "watched": False})
+            return _read_answer(child, said, folder, len(samples))
+
+    @contextmanager
+    def watch(self, graph: Graph, feeds: Feeds, setup: Setup) -> Iterator[list[OpResult]]:
+        """Each result that the output hook saw. They stay on disk until they are read."""
+        with self._next_request() as (child, folder):
+            request = write_request(graph, [feeds], setup, folder)
+            said = child.ask(folder, request | {"timed": False, "watched": True}) or {}
+            child.new_log()
+            yield [
+                OpResult(op, variable, partial(_read_result, folder / f"result_{index}.npy"))
+                for index, (op, variable) in enumerate(said.get("results", ()))
+            ]
+
+    @contextmanager
+    def _next_request(self) -> Iterator[tuple[_Child, Path]]:
         if self._child is None or self._child.life.done():
             self._child = _Child(self._process, Path(mkdtemp(dir=self._folder)))
-        child, folder = self._child, self._child.new_folder()
+        folder = self._child.new_folder()
         try:
-            request = _write_request(graph, samples, folder) | settings._asdict()
-            said = child.ask(folder, request | {"timed": timed})
-            return _read_answer(child, said, folder, len(samples))
+            yield self._child, folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -118,59 +142,19 @@ def open_predictor(process: PaddleProcess) -> Iterator[PredictorProcess]:
             session.close()
 
 
-def with_a_weight(graph: Graph) -> Graph:
-    """Paddle 3.0's predictor cannot load a program that has none, so it gets one that is unread."""
-    if any(op.name == PARAMETER and op.attrs.get("persistable") != [False] for op in graph):
-        return graph
-    twin = graph.copy()
-    weight = twin.weights["unread"] = np.zeros(1, np.float32)
-    attrs = {"parameter_name": "unread", "persistable": [True]}
-    state = twin.new_op(PARAMETER, (), attrs, [TensorType.of(weight)], twin.block)
-    twin.insert(state, next(iter(twin.block), None))
-    return twin
-
-
-def _write_request(graph: Graph, samples: Sequence[Feeds], folder: Path) -> dict[str, Any]:
-    # Arrays go by position, since an input may have any name.
-    for index, feeds in enumerate(samples):
-        arrays = (np.asarray(feeds[name], order="C") for name in graph.inputs)
-        np.savez(folder / f"feeds_{index}.npz", *arrays)
-    return {
-        "files": [str(path) for path in _model_files(graph, folder)],
-        "inputs": list(graph.inputs),
-        "outputs": graph.output_names,
-        "samples": len(samples),
-    }
-
-
-def _model_files(graph: Graph, folder: Path) -> list[Path]:
-    """What `Config` takes. A legacy program cannot be written, so Paddle reads the user's own."""
-    if not is_legacy(graph):
-        program = save(with_a_weight(graph), folder / "inference.json")
-        return [program, program.with_suffix(WEIGHTS_SUFFIX)]
-    program, *weights = graph.sources
-    if len(weights) == 1 and weights[0].name not in graph.weights:
-        return [program, *weights]
-    shutil.copyfile(program, folder / "__model__")
-    for path in weights:
-        shutil.copyfile(path, folder / path.name)
-    return [folder]
-
-
 def _read_answer(child: _Child, said: dict[str, Any] | None, folder: Path, samples: int) -> Answer:
     if said is None:
         outcome = child.life.result()
-        return Answer(outcome.ending, outcome.message, [], *read_passes(child.new_log()))
+        passes, stopped_in = read_passes(child.new_log())
+        return Answer(outcome.ending, outcome.message, [], passes, stopped_in, None, outcome.stack)
     passes, stopped_in = read_passes(child.new_log())
     if "error" in said:
+        require_room(folder)
         message = tidy_error(said["error"]).removeprefix("In user code: ")
-        return Answer("error", message, [], passes, stopped_in)
-    outputs = [_read_arrays(folder / f"outputs_{index}.npz") for index in range(samples)]
+        return Answer("error", message, [], passes, stopped_in, None, stack_in(said["error"]))
+    outputs = [read_arrays(folder / f"outputs_{index}.npz") for index in range(samples)]
     return Answer("done", "", outputs, passes, None, said["latency_ms"])
 
 
-def _read_arrays(path: Path) -> list[Array]:
-    with np.load(path) as stored:
-        arrays = [stored[f"arr_{index}"] for index in range(len(stored))]
-    # Paddle hands bfloat16 over as uint16.
-    return [array.view(BFLOAT16) if array.dtype == np.uint16 else array for array in arrays]
+def _read_result(path: Path) -> Array:
+    return from_paddle(np.load(path))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.predictor.answer import Settings
+from explorer.passes.targets import Setup
 from explorer.reduce.script import Script
 
 
-def predictor_script(fault: str, settings: Settings, allowed: Sequence[float]) -> Script:
+def predictor_script(fault: str, setup: Setup, allowed: Sequence[float]) -> Script:
     """It compares with the executor's outputs: a faulty kernel may spoil an unoptimised run too."""
     rounded = [float(f"{min(each, 1e300):.3g}") for each in allowed]
-    return Script("predictor", fault, settings.deleted, bf16=settings.bf16, allowed=rounded)
+    return Script("predictor", fault, setup.deleted, setup=setup, allowed=rounded)

@@ -102,6 +102,30 @@ class Reference:
         return any(v.dtype in ("float16", "bfloat16") for v in self.graph.values_by_id.values())
 
 
+class PaddleReference(Reference):
+    """Unoptimised Paddle's outputs, for a program that the executor cannot run.
+
+    Only its feeds can be disturbed, which does not show how far bf16 or int8 may move an output.
+    """
+
+    def __init__(self, run: Callable[[list[Feeds]], list[list[Array]]], feeds: Feeds) -> None:
+        jitters = (partial(_jitter, np.random.default_rng(0), sign * JITTER) for sign in (1, -1))
+        disturbed = [
+            {name: map_floats(array, jitter).astype(array.dtype) for name, array in feeds.items()}
+            for jitter in jitters
+        ]
+        self.outputs, *self._others = run([feeds, *disturbed])
+
+    def judge(self, outputs: Sequence[Array], bf16: bool) -> Comparison:
+        return Comparison() if bf16 else super().judge(outputs, bf16)
+
+    def _noise_of(self, bf16: bool) -> list[float]:
+        return [
+            max(compare(ours, run[index], dtypes=False).max_abs for run in self._others)
+            for index, ours in enumerate(self.outputs)
+        ]
+
+
 class _Disturbed(Interpreter):
     """Every float operand is disturbed as it is read."""
 

@@ -25,7 +25,9 @@ from explorer.ir import Array, Graph
 from explorer.ir.legacy import is_legacy
 from explorer.ir.types import BFLOAT16
 from explorer.reduce.script import Script, ScriptRun, is_ours, run_script
+from explorer.replay.older import in_version
 from explorer.replay.process import PaddleProcess
+from explorer.replay.requests import with_a_weight
 
 SCRIPT, FEEDS = "reproduce.py", "feeds.npz"
 _PROGRAM, _LEGACY_PROGRAM, _WEIGHTS = "inference.json", "inference.pdmodel", "inference.pdiparams"
@@ -153,9 +155,8 @@ def _write_program(folder: Path, program: Graph) -> None:
         with (folder / _WEIGHTS).open("wb") as file:
             write_params(file, program.weights)
     else:
-        save(program, folder / _PROGRAM)
-        # Paddle's predictor wants the file even where there are no weights.
-        (folder / _WEIGHTS).touch()
+        # Every Paddle 3 reads the first version, and the predictor of 3.0 wants a weight.
+        save(with_a_weight(in_version(program, 1)), folder / _PROGRAM)
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:

@@ -10,6 +10,7 @@ from string import Template
 from typing import Literal, NamedTuple
 
 from explorer.errors import ExplorerError
+from explorer.passes.targets import Setup
 from explorer.replay.process import SCRIPTS, PaddleProcess, tidy_error, workspace
 
 _ENDINGS = ("Fault: ", "No fault: ", "Cannot tell: ")
@@ -22,15 +23,15 @@ class Script(NamedTuple):
     """`fault` is a sentence. `tolerance` is a share of an output's largest magnitude.
 
     "passes" and "legacy" compare runs before and after `passes`, "crash" only applies them, and
-    "explorer" traces them. "predictor" compares the oneDNN predictor, less `passes` and with or
-    without `bf16`, with the expected outputs, from which each may be off by what is `allowed`.
+    "explorer" traces them. "predictor" compares the predictor of `setup`, less `passes`, with the
+    expected outputs. Each may be off by what is `allowed`, or else by the tolerance.
     """
 
     kind: Literal["passes", "legacy", "crash", "predictor", "explorer"]
     fault: str
     passes: Sequence[str] = ()
     tolerance: float = 1e-3
-    bf16: bool = False
+    setup: Setup = Setup()
     allowed: Sequence[float] = ()
 
     @property
@@ -47,7 +48,8 @@ class Script(NamedTuple):
             passes="[\n" + "".join(f"    {str(name)!a},\n" for name in self.passes) + "]",
             tolerance=f"{self.tolerance:.2g}",
             begins=_BEGINS,
-            bf16=self.bf16,
+            target=ascii(self.setup.target),
+            listed=ascii(self.setup.listed and list(self.setup.listed)),
             allowed=list(self.allowed),
             run=_template(self.kind),
         )

@@ -17,6 +17,7 @@ from explorer.formats.files import PathLike, load
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes.pipelines import LEGACY_PASSES, PASSES
+from explorer.passes.targets import Setup
 from explorer.passes.translate_to_pir import PASS as TRANSLATION
 from explorer.progress import Progress
 from explorer.reduce.activations import recorded_runs
@@ -51,6 +52,7 @@ def reduce_step(
     retrace: Retrace,
     paddle: PaddleProcess | None,
     report: Progress,
+    setup: Setup | None = None,
 ) -> Reduction:
     history, verdict = checker.history, checker.verdicts[index]
     # A legacy model is reduced as translated, unless the step comes before that.
@@ -74,6 +76,8 @@ def reduce_step(
     picture = step_svg(Cursor(seen.history), seen.step, seen.verdict.involved, seen.verdict)
     report(0.9, f"Checking the program of {len(best.program)} ops")
     script = _script(seen, paddle is not None, best.program)
+    if setup and setup.runs_kernels:
+        script = script._replace(kind="predictor", passes=setup.deleted, setup=setup)
     return write_reproduction(
         folder, best.program, best.feeds, script, paddle, picture, fault.is_in
     )
@@ -112,6 +116,9 @@ class _Fault:
         return self._shows(program, read_feeds(program, folder / FEEDS))
 
     def _shows(self, program: Graph, feeds: Feeds) -> bool:
+        if is_legacy(program) and any(op.blocks for op in program):
+            # It could not be written.
+            return False
         # Other feeds for the same program need only another check.
         if self._traced is None or self._traced[0] != str(program):
             self._traced = str(program), self.retrace(program)

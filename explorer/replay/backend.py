@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
@@ -19,7 +19,7 @@ from explorer.replay.pipeline import spellings, unknown_pass
 from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
 from explorer.replay.states import is_unchanged, read_state, write_job, write_program_for
 from explorer.replay.transition import apply_pass
-from explorer.rewrite import History
+from explorer.rewrite import History, Pass
 
 _VERBS = {"error": "failed", "crash": "crashed", "hang": "hung"}
 
@@ -39,15 +39,25 @@ class Replay(History):
     """`passes` are all that were asked for, by their registered names, whether or not they ran.
 
     `reported` holds Paddle's own count of matches for each pass that it finished. `translator`
-    is the version of Paddle that translated a legacy model into the first graph.
+    is the version of Paddle that translated a legacy model into the first graph. `stack` is
+    Paddle's C++ trace of the `failure`.
     """
 
-    def __init__(self, graph: Graph, names: Sequence[str], translator: str | None) -> None:
+    def __init__(self, graph: Graph, passes: Iterable[Pass], translator: str | None = None) -> None:
         super().__init__(graph)
-        self.passes = tuple(map(known_by_name, names))
+        self.passes = tuple(passes)
         self.reported: list[int] = []
         self.failure: Failure | None = None
+        self.stack: tuple[str, ...] = ()
         self.translator = translator
+
+    def fail_in(self, pass_: Pass, outcome: ScriptResult) -> None:
+        self.failure = Failure(pass_.name, outcome.message, outcome.ending)
+        self.stack = outcome.stack
+        # A pass that never ended cannot have settled the types.
+        run = self.begin_run(replace(pass_, settles_types=False))
+        run.ending = "failed"
+        run.remarks.append(str(self.failure))
 
 
 def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay:
@@ -55,7 +65,8 @@ def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay
         outcome = _run_model(graph, names, process, folder, report)
         names = json.loads((folder / "passes.json").read_text())
         loaded, ids = read_state(folder, 0, graph)
-        result = Replay(_first(graph, loaded), names, process.version if is_legacy(graph) else None)
+        translator = process.version if is_legacy(graph) else None
+        result = Replay(_first(graph, loaded), map(known_by_name, names), translator)
         logs = read_log(outcome.log)
         for number, name in enumerate(names, 1):
             report((1 + number / len(names)) / 2, f"Finding the steps of {name}")
@@ -71,23 +82,27 @@ def _run_model(
     graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path, report: Progress
 ) -> ScriptResult:
     job = write_job(graph, folder) | {"passes": [spellings(name) for name in names]}
-    outcome = _run(process, job, folder, report)
+    script, watch = SCRIPTS / "run_passes.py", watch_states(folder, len(names), report)
+    outcome = process.run(script, job, folder, VERBOSITY, watch)
+    process.require(3)
     if outcome.ok and "reads" in outcome.result:
         job |= write_program_for(in_version(graph, outcome.result["reads"]), folder)
-        outcome = _run(process, job, folder, report)
+        outcome = process.run(script, job, folder, VERBOSITY, watch)
     if outcome.ok and "unknown" in outcome.result:
         raise unknown_pass(names[outcome.result["unknown"]], process)
     if not (folder / "0.state").exists():
-        raise ExplorerError(
-            f"Paddle {process.version} cannot load {graph.name}: {outcome.message.rstrip('.')}. "
-            "Name a Paddle 3 that runs this model with paddle_python= (--paddle-python)."
-        )
+        raise cannot_load(graph, process, outcome)
     return outcome
 
 
-def _run(
-    process: PaddleProcess, job: dict[str, Any], folder: Path, report: Progress
-) -> ScriptResult:
+def cannot_load(graph: Graph, process: PaddleProcess, outcome: ScriptResult) -> ExplorerError:
+    return ExplorerError(
+        f"Paddle {process.version} cannot load {graph.name}: {outcome.message.rstrip('.')}. "
+        "Name a Paddle that runs this model with paddle_python= (--paddle-python)."
+    )
+
+
+def watch_states(folder: Path, passes: int, report: Progress) -> Callable[[], bool]:
     """The time limit holds for each pass, not for all together."""
     done = 0
 
@@ -96,10 +111,10 @@ def _run(
         before = done
         while (folder / f"{done}.state").exists():
             done += 1
-            report(done / (len(job["passes"]) + 1) / 2, "Running Paddle's passes")
+            report(min(1, done / (passes + 1)) / 2, "Running Paddle's passes")
         return done > before
 
-    return process.run(SCRIPTS / "run_passes.py", job, folder, VERBOSITY, progressed)
+    return progressed
 
 
 def _first(given: Graph, loaded: Graph) -> Graph:
@@ -152,8 +167,4 @@ def _record_failure(result: Replay, name: str, outcome: ScriptResult) -> None:
             f"Paddle's {name} reads weights, and {len(missing)} were not loaded. Give their file "
             "with explorer.load(path, params=...), or leave that pass out."
         )
-    result.failure = Failure(name, outcome.message, outcome.ending)
-    # A pass that never ended cannot have settled the types.
-    run = result.begin_run(replace(known_by_name(name), settles_types=False))
-    run.ending = "failed"
-    run.remarks.append(str(result.failure))
+    result.fail_in(known_by_name(name), outcome)

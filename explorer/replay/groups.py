@@ -97,9 +97,8 @@ class ChangeGrouping:
         for op in graph if names else ():
             if op.outputs and (name := op.output.parameter_name) in names:
                 near = (op, *op.output.users)
-                self.sets.join(
-                    [name, *(o for o in near if o in changes.dying or o in changes.born)]
-                )
+                involved = (changes.dying, changes.born, self._explained)
+                self.sets.join([name, *(o for o in near if any(o in ops for ops in involved))])
 
     def groups(self) -> list[ChangeGroup]:
         """In the order of each one's last match, and then the rest in program order."""

@@ -8,7 +8,7 @@ from explorer.formats.decoding import decode
 from explorer.formats.files import reading
 from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Graph
-from explorer.ir.traits import PARAMETER
+from explorer.ir.traits import PARAMETER, SHADOW_OUTPUT
 from explorer.passes.pipelines import known_by_name
 from explorer.replay.align import align
 from explorer.replay.transition import apply_pass
@@ -16,8 +16,6 @@ from explorer.rewrite import History, Pass
 
 # Lowering to kernels happens here: it is no pass, and prints no banner.
 BETWEEN_PASSES = "between passes"
-
-_SHADOW_OUTPUT = "builtin.shadow_output"
 
 
 def history_of_pair(first: Graph, second: Graph) -> History:
@@ -92,8 +90,8 @@ def _text(dump: Dump) -> list[str]:
 
 def _keep_the_outputs(graph: Graph, target: Graph) -> None:
     """The predictor respells each fetch as a shadow output, and adds some to keep weights alive."""
-    fetches = {op.attrs.get("name"): op for op in graph.fetches if op.name != _SHADOW_OUTPUT}
-    for op in target.find(_SHADOW_OUTPUT) if fetches else ():
+    fetches = {op.attrs.get("name"): op for op in graph.fetches if op.name != SHADOW_OUTPUT}
+    for op in target.find(SHADOW_OUTPUT) if fetches else ():
         if fetch := fetches.get(op.attrs.get("output_name")):
             types = [op.operand(0).type]
             target.insert(target.new_op(fetch.name, op.inputs, fetch.attrs, types, op.block), op)

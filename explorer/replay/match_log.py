@@ -17,6 +17,7 @@ from explorer.replay.groups import Partition
 
 VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4"}
 
+PASS_BEGINS = re.compile(r"--- Running (?:PIR|IR) pass \[(\w+)\]")
 _LINE = re.compile(
     r"\] (?:(?P<verb>Create|Destroy) Operation \[(?P<op>[^\]]*)\]: \{ptr = (?P<pointer>\w+)"
     r"|(?P<visit>PopFromWorklist)"
@@ -68,13 +69,13 @@ def read_log(text: str) -> list[PassLog]:
         if line["verb"] == "Create":
             created += 1
             ids[line["pointer"]] = created
-        if line["mark"] or line["visit"]:
+        if line["count"] and passes:
+            passes[-1].reported += int(line["count"])
+        if line["mark"] or line["visit"] or line["count"]:
             if match and (match.created or match.destroyed):
                 passes[-1].matches.append(match)
             match = LoggedMatch() if line["visit"] and passes else None
             passes += [PassLog()] if line["mark"] == "begins" else []
-        elif line["count"] and passes:
-            passes[-1].reported += int(line["count"])
         elif line["restless"] and passes:
             passes[-1].converged = False
         elif match and line["pattern"]:
@@ -86,6 +87,13 @@ def read_log(text: str) -> list[PassLog]:
             if match.created.pop(id_, None) is None:
                 match.destroyed[id_] = line["op"]
     return passes
+
+
+def read_predictor_log(text: str) -> list[tuple[str, PassLog]]:
+    """Each pass that a predictor began, by name. One is listed again for each nested block."""
+    names = PASS_BEGINS.findall(text)
+    marked = PASS_BEGINS.sub("\npir-explorer: pass begins\n", text)
+    return list(zip(names, read_log(f"{marked}\npir-explorer: pass ends\n"), strict=True))
 
 
 def resolve(log: PassLog, old: Mapping[int, int], new: Mapping[int, int]) -> list[Matched]:

@@ -70,6 +70,7 @@ def predictor_passes(process: PaddleProcess) -> list[str]:
     """All that this Paddle's predictor runs with oneDNN, in order, by the names that it prints."""
     if process.python not in _predictor_passes:
         outcome = process.run(SCRIPTS / "list_passes.py")
+        process.require(3)
         names = re.findall(r"--- Running PIR pass \[(\w+)\]", outcome.log)
         if _LAST_ONEDNN_PASS not in names:
             raise ExplorerError(
@@ -91,3 +92,8 @@ def unknown_pass(name: str, process: PaddleProcess) -> ExplorerError:
     nearest = difflib.get_close_matches(name, [ONEDNN, *PIPELINES, *PASSES, *known], n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"{ONEDNN!r} runs the predictor's."
     return ExplorerError(f"{missing} {hint}")
+
+
+def registered_name(printed: str) -> str:
+    """Two PIR passes print one name and are registered, and deleted, under another."""
+    return re.sub(r"^(conv_(?:concat_)?activation)_mkldnn_", r"\1_onednn_", printed)

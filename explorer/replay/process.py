@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -19,11 +19,17 @@ from typing import Any, Literal, NamedTuple
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.progress import pulse
+from explorer.replay.scripts.launch import NO_ROOM
 
 SCRIPTS = Path(__file__).parent / "scripts"
 TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
 _DEFAULT_SECONDS = 120.0
 _POLL_SECONDS = 0.05
+_SHOWN_CALLS = 4
+# Paddle writes some files without looking at whether it could, so a failure is followed by a trial.
+_ROOM_BYTES = 2**18
+_DRIVEN = "pir-explorer drives Paddle 3.0 to 3.3, and Paddle 2.6 for a .pdmodel file with a target"
+_STACK = re.compile(r"C\+\+ Traceback.*\n-+\n((?:\d+ +.*\n)+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LAST_WORDS = re.compile(r"(?:^FatalError: |^\s*what\(\):\s*|^F\d{4} [^\]]*\] )(.+)", re.MULTILINE)
 
@@ -38,6 +44,7 @@ class ScriptResult(NamedTuple):
     result: Any
     message: str
     log: str
+    stack: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -47,8 +54,28 @@ class ScriptResult(NamedTuple):
 @contextmanager
 def workspace() -> Iterator[Path]:
     """A folder for a script's files, removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix="pir-explorer-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    try:
+        with tempfile.TemporaryDirectory(
+            prefix="pir-explorer-", ignore_cleanup_errors=True
+        ) as name:
+            yield Path(name)
+    except OSError as error:
+        raise no_room(error.strerror or str(error)) from None
+
+
+def no_room(cause: str = "there is no room") -> ExplorerError:
+    return ExplorerError(
+        f"Cannot hand files to Paddle through {tempfile.tempdir or 'the temporary folder'}: "
+        f"{cause}. This is no fault of Paddle's. Set TMPDIR to a folder with room for the model."
+    )
+
+
+def require_room(folder: Path) -> None:
+    try:
+        (folder / "room").write_bytes(bytes(_ROOM_BYTES))
+        (folder / "room").unlink()
+    except OSError as error:
+        raise no_room(error.strerror or str(error)) from None
 
 
 class PaddleProcess:
@@ -65,6 +92,12 @@ class PaddleProcess:
             self.run("")
         assert self._version is not None
         return self._version
+
+    def require(self, *oldest: int) -> None:
+        """A Paddle built from source calls itself 0.0.0, and is taken to be new."""
+        numbers = tuple(map(int, re.findall(r"\d+", self.version)[:2]))
+        if (0, 0) < numbers < oldest:
+            raise ExplorerError(f"{_DRIVEN}, but {self.python} has Paddle {self.version}.")
 
     def run(
         self,
@@ -92,7 +125,15 @@ class PaddleProcess:
             child.kill()
             child.wait()
         log = _COLOUR.sub("", (folder / "log.txt").read_text("utf-8", errors="replace"))
+        if code == NO_ROOM:
+            raise no_room()
+        require_room(folder)
         said = json.loads(report.read_text()) if code == 0 and report.exists() else {}
+        if code == -9 or "no_memory" in said:
+            raise ExplorerError(
+                "Paddle's process ran out of memory, or was killed from outside. This says nothing "
+                "about the model. Free some memory, or give smaller feeds."
+            )
         outcome = self._outcome(code, said, log)
         if not version.exists():
             raise ExplorerError(
@@ -101,6 +142,7 @@ class PaddleProcess:
                 "interpreter that has it with paddle_python= (--paddle-python)."
             )
         self._version = version.read_text()
+        self.require(2, 6)
         return outcome
 
     def _start(self, script: str, folder: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -138,20 +180,33 @@ class PaddleProcess:
         if "result" in said:
             return ScriptResult("done", said["result"], "", log)
         if "error" in said:
-            return ScriptResult("error", None, tidy_error(said["error"]), log)
+            return ScriptResult(
+                "error", None, tidy_error(said["error"]), log, stack_in(said["error"])
+            )
         if code is None:
             message = (
                 f"No answer within {self.timeout:g} seconds, so Paddle was stopped. "
                 f"{TIMEOUT_VARIABLE} sets the limit."
             )
             return ScriptResult("hang", None, message, log)
-        return ScriptResult("crash", None, _crash_message(code, log), log)
+        return ScriptResult("crash", None, _crash_message(code, log), log, stack_in(log))
 
 
 def tidy_error(text: str) -> str:
     """Paddle's message on one line, without the C++ stack that may come before it."""
     summary = text.rpartition("Error Message Summary:")[2].strip().lstrip("-")
     return " ".join(summary.split())
+
+
+def stack_in(text: str) -> tuple[str, ...]:
+    """Paddle's C++ trace, if it printed one. The innermost call is last."""
+    found = _STACK.findall(text[-50_000:])
+    return tuple(line.split(None, 1)[-1] for line in found[-1].splitlines()) if found else ()
+
+
+def describe_stack(stack: Sequence[str]) -> str:
+    calls = [re.sub(r"\(.*", "", call) for call in reversed(stack[-_SHOWN_CALLS:])]
+    return f"Paddle's C++ trace, innermost first: {' ← '.join(calls)}." if calls else ""
 
 
 def _crash_message(code: int, log: str) -> str:

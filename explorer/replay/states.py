@@ -28,35 +28,32 @@ class State(NamedTuple):
     ids: list[int]
 
 
-def write_job(graph: Graph, folder: Path) -> dict[str, Any]:
-    """The part of a job for `scripts/run_passes.py` that says what the model is."""
+def require_loadable(graph: Graph) -> None:
     if placed := next((op for op in graph if op.name.startswith("onednn_op.")), None):
         raise ExplorerError(
             f"Paddle cannot load oneDNN ops, such as {placed.label}. Give the model as it was "
-            "before the oneDNN passes, and name those passes too."
+            "before the oneDNN passes."
         )
+
+
+def write_job(graph: Graph, folder: Path) -> dict[str, Any]:
+    """The part of a job for `scripts/run_passes.py` that says what the model is."""
+    require_loadable(graph)
     files = {name: f"weight-0-{index}.npy" for index, name in enumerate(graph.weights)}
-    try:
-        program = write_program_for(graph, folder)
-        for name, array in graph.weights.items():
-            # Paddle takes uint16 for bfloat16.
-            np.save(folder / files[name], array.view("u2") if array.dtype == BFLOAT16 else array)
-    except OSError as error:
-        raise ExplorerError(
-            f"Cannot hand the model to Paddle through {folder.parent}: {error.strerror or error}. "
-            "Set TMPDIR to a folder with room for its weights."
-        ) from None
-    return program | {"weights": files}
+    for name, array in graph.weights.items():
+        # Paddle takes uint16 for bfloat16.
+        np.save(folder / files[name], array.view("u2") if array.dtype == BFLOAT16 else array)
+    return write_program_for(graph, folder) | {"weights": files}
 
 
 def write_program_for(graph: Graph, folder: Path) -> dict[str, Any]:
     if is_legacy(graph):
-        return {"legacy": str(_legacy_file(graph, folder))}
+        return {"legacy": str(legacy_file(graph, folder))}
     (folder / "start.json").write_bytes(write_program(graph))
     return {"legacy": None, "version": graph.version}
 
 
-def _legacy_file(graph: Graph, folder: Path) -> Path:
+def legacy_file(graph: Graph, folder: Path) -> Path:
     """The model's own file while the graph is still that, since ours can hold no control flow."""
     source = next(iter(graph.sources), None)
     if source and source.is_file() and is_legacy_program(source):
@@ -82,9 +79,13 @@ def read_state(folder: Path, number: int, previous: Graph) -> State:
         for id_, index in places:
             if id_ in ops and ops[id_].inputs:
                 ops[id_].outputs[index].name = name
-    changed = {name: _read_weight(folder / file) for name, file in state["weights"].items()}
-    graph.weights = previous.weights | changed
+    graph.weights = previous.weights | changed_weights(folder, number)
     return State(graph, state["ids"])
+
+
+def changed_weights(folder: Path, number: int) -> dict[str, Array]:
+    files = json.loads((folder / f"{number}.state").read_text())["weights"]
+    return {name: from_paddle(np.load(folder / file)) for name, file in files.items()}
 
 
 def is_unchanged(folder: Path, number: int) -> bool:
@@ -95,7 +96,12 @@ def is_unchanged(folder: Path, number: int) -> bool:
     return (folder / f"{number - 1}.json").read_bytes() == (folder / f"{number}.json").read_bytes()
 
 
-def _read_weight(path: Path) -> Array:
-    array: Array = np.load(path)
+def read_arrays(path: Path) -> list[Array]:
+    with np.load(path) as stored:
+        return [from_paddle(stored[f"arr_{index}"]) for index in range(len(stored))]
+
+
+def from_paddle(array: Array) -> Array:
+    """Paddle hands bfloat16 over as uint16."""
     array.flags.writeable = False
     return array.view(BFLOAT16) if array.dtype == np.uint16 else array

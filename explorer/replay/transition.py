@@ -113,6 +113,10 @@ class _Builder:
         for op in reversed(group.dying):
             if op not in staying:
                 editor.erase(op)
+        for op in group.born:
+            for value, live in zip(op.outputs, self._ops[op].outputs, strict=True):
+                if value.name and value.name != live.name:
+                    editor.rename(live, value.name)
         for name in group.weights:
             editor.put_weight(name, self.changes.new.weights.get(name))
         if not editor.edit:

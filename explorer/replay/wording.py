@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from explorer.ir import BOOKKEEPING, Graph, OpState
 from explorer.ir.attrs import ADVICE, format_attr
+from explorer.ir.legacy import INPUT_SLOTS, OUTPUT_SLOTS
 from explorer.ir.traits import is_plumbing
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
@@ -15,6 +16,7 @@ from explorer.words import listed
 
 UNNAMED = "unnamed pattern"
 _MOST_LISTED = 4
+_UNSPOKEN = BOOKKEEPING | ADVICE | {INPUT_SLOTS, OUTPUT_SLOTS}
 
 
 def pattern_names(group: ChangeGroup, pass_: Pass) -> tuple[str, ...]:
@@ -65,7 +67,7 @@ def _settings(old: OpState, new: OpState) -> list[str]:
     return [
         f"{key} = {format_attr(value)}"
         for key, value in new.attrs.items()
-        if key not in BOOKKEEPING | ADVICE and old.attrs.get(key) != value
+        if key not in _UNSPOKEN and old.attrs.get(key) != value
     ]
 
 

@@ -8,12 +8,19 @@ from explorer.evaluate.samples import Samples
 from explorer.replay.backend import Replay
 from explorer.tracing.request import Request
 from explorer.tracing.switching import describe
+from explorer.words import listed
 
 
 def caveats(request: Request, samples: Samples) -> Iterator[str]:
     history, first = samples.history, samples.history.first
     if isinstance(history, Replay) and history.translator:
         yield f"The first graph is Paddle {history.translator}'s own translation."
+    if request.setup and not request.setup.runs_kernels:
+        yield "No GPU kernel was run: a CPU build applied the GPU passes, and numpy checked them."
+    if request.unfollowed:
+        yield f"Not followed: {listed(request.unfollowed)}. The real predictor may differ."
+    if request.setup and (deleted := set(request.setup.deleted) - {s.key for s in request.off}):
+        yield f"Deleted from the predictor: {listed(sorted(deleted))}."
     if request.skipped:
         yield f"These passes of the predictor were not replayed: {', '.join(request.skipped)}."
     if samples.seeded and first.inputs:

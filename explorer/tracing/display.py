@@ -47,6 +47,7 @@ def _answer(review: Review) -> str:
     hidden = len(findings) - len(shown)
     return (
         opening
+        + _paragraph(review.measured) * bool(review.measured)
         + table
         + _paragraph(f"trace.findings has {count(hidden, 'more finding')}.") * bool(hidden)
     )

@@ -10,11 +10,14 @@ from explorer.formats.files import PathLike
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
+from explorer.passes.pipelines import DEFAULT_PASSES, LEGACY_PASSES
+from explorer.passes.targets import Setup
 from explorer.passes.translate_to_pir import PASS as TRANSLATION
 from explorer.progress import reporter
 from explorer.reduce.reproduction import require_free
 from explorer.replay.backend import replay
 from explorer.replay.process import PaddleProcess
+from explorer.replay.targets import replay_target
 from explorer.rewrite import History, Pass, run_pass
 from explorer.rewrite.switches import Switch
 
@@ -27,10 +30,24 @@ class Request:
     off: tuple[Switch, ...] = ()
     paddle: PaddleProcess | None = None
     skipped: tuple[str, ...] = ()
+    # The predictor that is followed, and the settings of a `Config` that could not be.
+    setup: Setup | None = None
+    unfollowed: tuple[str, ...] = ()
 
     @property
     def backend(self) -> str:
         return "builtin" if self.paddle is None else "paddle"
+
+    @property
+    def runs_kernels(self) -> bool:
+        return self.setup is not None and self.setup.runs_kernels
+
+    @property
+    def is_for_teaching(self) -> bool:
+        """Whether the passes are those of the default pipelines, which no predictor runs so."""
+        names = {pass_.name for pass_ in self.passes}
+        is_default = bool(names) and names <= {*DEFAULT_PASSES, *LEGACY_PASSES}
+        return is_default and self.can_run and self.setup is None
 
     @property
     def can_run(self) -> bool:
@@ -56,6 +73,8 @@ class Request:
                 raise ExplorerError(
                     "Paddle's own placement takes no pins. Trace with backend='builtin' to pin ops."
                 )
+            if self.setup is not None:
+                return replay_target(self.graph, self.setup, self.paddle)
             return replay(self.graph, names, self.paddle)
         if self.pins and BF16_PLACEMENT.name not in names:
             raise ExplorerError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from explorer.analysis.precision.pins import Pins, list_pins
@@ -20,6 +20,7 @@ from explorer.replay.logs import history_of_log, history_of_pair
 from explorer.replay.pipeline import choose
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import History, Pass
+from explorer.tracing.following import following, require_backend, wanted_predictor
 from explorer.tracing.request import Request
 from explorer.tracing.trace import Trace
 
@@ -33,6 +34,8 @@ def trace(
     pins: Pins | None = (),
     paddle_python: PathLike | None = None,
     expected: ExpectedSource | None = None,
+    target: str | None = None,
+    delete_passes: str | Iterable[str] | None = (),
 ) -> Trace:
     """Run `passes` on a model, one match at a time. The caller's graph is not changed.
 
@@ -45,11 +48,14 @@ def trace(
 
     `backend="paddle"` replays an installed Paddle instead: any of its PIR passes, or the pipeline
     "onednn". `paddle_python` names the interpreter that has it, if this one does not.
+    With a `target` in place of `passes`, it follows every pass of the real predictor, less
+    `delete_passes`, and runs its kernels: "cpu", "onednn", "bf16", "int8", or "gpu" (passes only).
+    A `paddle.inference.Config` in place of the model gives its files and its set-up.
     """
-    if backend not in ("builtin", "paddle"):
-        raise ExplorerError(f"There is no backend {backend!r}. Use 'builtin' or 'paddle'.")
-    if backend == "builtin" and paddle_python is not None:
-        raise ExplorerError("Only backend='paddle' (--backend paddle) uses paddle_python. Add it.")
+    wanted = wanted_predictor(graph_or_path, passes, backend, target, delete_passes)
+    if wanted is not None:
+        graph_or_path, backend = wanted.graph, "paddle"
+    require_backend(backend, paddle_python)
     graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
     samples = _samples(graph, feeds)
     known = _expected(graph, expected, samples)
@@ -64,6 +70,8 @@ def trace(
     request = Request(graph.copy(), (), () if pins is None else list_pins(pins))
     if backend == "builtin":
         request = replace(request, passes=tuple(choose_passes(passes, is_legacy(graph))))
+    elif wanted is not None:
+        request = following(request, wanted, PaddleProcess(paddle_python))
     else:
         paddle = PaddleProcess(paddle_python)
         names, skipped = choose(passes, paddle)

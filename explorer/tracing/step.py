@@ -83,7 +83,13 @@ class Step:
         request.require_reducible(folder)
         with reporter(progress, "Reducing") as report:
             return reduce_step(
-                self._checker, self.index, folder, request.retrace, request.paddle, report
+                self._checker,
+                self.index,
+                folder,
+                request.retrace,
+                request.paddle,
+                report,
+                request.setup,
             )
 
     def __repr__(self) -> str:

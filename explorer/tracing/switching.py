@@ -30,7 +30,8 @@ def switched(request: Request, history: History, what: Iterable[object]) -> Requ
     names = {switch.key for switch in off if switch.kind == "pass"}
     passes = tuple(pass_ for pass_ in request.passes if pass_.name not in names)
     pins = () if BF16_PLACEMENT.name in names else request.pins
-    return replace(request, passes=passes, pins=pins, off=off)
+    setup = request.setup and request.setup.without(*sorted(names))
+    return replace(request, passes=passes, pins=pins, off=off, setup=setup)
 
 
 def describe(switches: Iterable[Switch]) -> str:

@@ -67,7 +67,8 @@ class Trace:
         self.name = history.first.name
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
-        self.review = Review(self._checker, self.scale_report, lambda: self.pricer)
+        predict = self.run_predictor if self.request.runs_kernels else None
+        self.review = Review(self._checker, self.scale_report, lambda: self.pricer, predict)
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
 
@@ -80,13 +81,18 @@ class Trace:
         return self.request.backend
 
     @property
+    def target(self) -> str | None:
+        """The predictor's set-up that the trace follows."""
+        return self.request.setup.target if self.request.setup else None
+
+    @property
     def failure(self) -> Failure | None:
         """The pass in which Paddle threw, crashed or hung, with its message."""
         return self.history.failure if isinstance(self.history, Replay) else None
 
     @property
     def skipped_passes(self) -> list[str]:
-        """The passes that the predictor runs beside the pipeline "onednn", and no replay does."""
+        """The passes of the predictor that the pipeline "onednn", or the target "gpu", leaves out."""
         return list(self.request.skipped)
 
     @property
@@ -136,7 +142,14 @@ class Trace:
         return None
 
     def reduce(self, folder: PathLike, progress: Progress | None = None) -> Reduction:
-        """Reduce Paddle's `failure` if there is one, or else the first wrong step."""
+        """Reduce Paddle's `failure` if there is one, or else the first wrong step.
+
+        With a target, a fault of the real predictor is reduced too.
+        """
+        if self.request.runs_kernels and (self.failure or not self.first_wrong()):
+            self.request.require_reducible(folder)
+            if not (real := self.run_predictor()).ok:
+                return real.reduce(folder)
         if (failure := self.failure) and (paddle := self.request.paddle):
             self.request.require_reducible(folder)
             with reporter(progress, "Reducing") as report:
@@ -293,8 +306,9 @@ class Trace:
 
         From then on, `findings` and `outcome` take in what it did.
         """
-        with inquiry_into(self.request, self._checker) as inquiry:
-            self.review.predictor = inquiry.report()
+        if self.review.predictor is None:
+            with inquiry_into(self.request, self._checker) as inquiry:
+                self.review.predictor = inquiry.report()
         return self.review.predictor
 
     def avoid(self, pass_name: str | None = None) -> Avoidance:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from heapq import nsmallest
 
 from explorer.draw.wording import clipped, scale_text, type_text
@@ -26,6 +27,7 @@ def op_details(session: Session, op: int, position: int) -> Json:
     return {
         **_describe(graph.ops_by_id[op], graph),
         "position": session.cursor.position,
+        "realError": _real_error(session, op),
         "events": [
             {
                 "step": at - 1,
@@ -36,6 +38,12 @@ def op_details(session: Session, op: int, position: int) -> Json:
             if at
         ],
     }
+
+
+def _real_error(session: Session, op: int) -> Json | None:
+    report = session.trace.review.predictor
+    found = next((each for each in report.ops if each.op.id == op), None) if report else None
+    return None if found is None else asdict(found)
 
 
 def users(session: Session, op: int, position: int) -> Json:

@@ -18,7 +18,8 @@ def overview(session: Session) -> Json:
         "steps": len(trace.steps),
         "notes": trace.caveats,
         "isSeeded": trace.samples.seeded and bool(trace.history.first.inputs),
-        "ranPredictor": trace.review.predictor is not None,
+        "ranPredictor": trace.target is not None or trace.review.predictor is not None,
+        "isForTeaching": trace.request.is_for_teaching,
         "backend": trace.backend,
         "failure": failure and failure._asdict(),
         "change": session.change,
@@ -49,7 +50,14 @@ def checks(session: Session, since: int = 0) -> Json:
 
 def _outcome(trace: Trace) -> Json:
     findings = [asdict(finding) for finding in trace.findings]
-    return {"name": trace.outcome, "headline": trace.review.headline, "findings": findings}
+    review = trace.review
+    measured = " ".join([review.measured, *(review.predictor.notes if review.predictor else ())])
+    return {
+        "name": trace.outcome,
+        "headline": review.headline,
+        "findings": findings,
+        "measured": measured.strip(),
+    }
 
 
 def _verdict(step: Step) -> Json:

@@ -252,3 +252,16 @@ def test_an_input_keeps_its_name_and_its_shape():
     (step,) = explorer.trace(b.finish(b.op("sin", x)), fix_the_batch).steps
     assert step.verdict == "wrong"
     assert "The shape of the input" in step.verdict.reason
+
+
+@pytest.mark.parametrize(("dtype", "verdict"), [("int64", "exact"), ("float32", "wrong")])
+def test_only_the_inputs_of_a_text_are_taken_to_share_their_sizes(dtype, verdict):
+    ids = np.arange(12, dtype=dtype).reshape(3, 4)
+    trace = exchange(
+        lambda o, x, y: o.add(x, y),
+        lambda o, x, y: o.add(x, o.reshape(y, o.shape64(x))),
+        ids,
+        ids * 2,
+        dynamic=(0, 1),
+    )
+    assert small.verdicts(trace) == [verdict]

@@ -9,6 +9,7 @@ import numpy as np
 
 FOLDER = Path(__file__).parent / "recorded"
 KERNELS = FOLDER / "kernels.json.xz"
+GPU_KERNELS = FOLDER / "gpu_kernels.json.xz"
 QUANTISERS = FOLDER / "quantisers.json.xz"
 ONEDNN_QUANTISERS = FOLDER / "onednn_quantisers.json.xz"
 

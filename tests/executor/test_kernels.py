@@ -11,6 +11,7 @@ from explorer.executor.interpreter import Interpreter
 from explorer.executor.registry import KERNELS, REAL, WIDE
 from explorer.formats.pir_reader import read_program
 from tests.executor import recordings
+from tests.executor.gpu_cases import DEFINITIONS
 from tests.executor.kernel_cases import PROGRAMS
 from tests.executor.kernel_inputs import INPUTS
 from tests.executor.quantiser_cases import ONEDNN_QUANTISERS, QUANTISERS
@@ -74,6 +75,8 @@ def test_every_kernel_has_a_case():
     tested.add(KERNELS["select_input"].function)
     # Paddle runs this one only with AVX-512. The next test covers it.
     tested.add(KERNELS["self_dp_attention"].function)
+    # test_gpu_kernels.py compares these with their definitions, or with a recording of its own.
+    tested |= {KERNELS[name.partition(":")[0]].function for name in DEFINITIONS}
     assert [name for name, kernel in KERNELS.items() if kernel.function not in tested] == []
 
 

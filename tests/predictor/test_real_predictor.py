@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import explorer
+from explorer.passes.targets import Setup
 from explorer.predictor import Inquiry, Traced
-from explorer.predictor.answer import Settings
 from explorer.predictor.runner import open_predictor
 from explorer.replay.process import PaddleProcess
 from tests.support.fake_predictor import chain
@@ -75,8 +75,8 @@ def test_a_hang_is_stopped_and_the_next_program_runs():
     endless = b.finish(loop(b, x, 2**60, lambda value, _: b.op("sin", value)))
     process, samples = PaddleProcess(), [{"x": normal(4, 4)}]
     with open_predictor(process) as session:
-        assert session.run(chain("sin"), samples, Settings()).ending == "done"
+        assert session.run(chain("sin"), samples, Setup()).ending == "done"
         limit, process.timeout = process.timeout, 1
-        assert session.run(endless, samples, Settings()).ending == "hang"
+        assert session.run(endless, samples, Setup()).ending == "hang"
         process.timeout = limit
-        assert session.run(chain("sin"), samples, Settings()).ending == "done"
+        assert session.run(chain("sin"), samples, Setup()).ending == "done"

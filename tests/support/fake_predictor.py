@@ -25,7 +25,7 @@ class FakePredictor:
 
     def run(self, graph, samples, settings, timed=False):
         self.runs.append(settings)
-        names = [*PIPELINE, *(["cpu_bfloat16_pass"] if settings.bf16 else [])]
+        names = [*PIPELINE, *(["cpu_bfloat16_pass"] if settings.target == "bf16" else [])]
         passes = {name: name != "idle_pass" for name in names if name not in settings.deleted}
         cured = bool(set(self.cures) & set(settings.deleted))
         if self.fails and not cured and (failure := self.fails(graph)):

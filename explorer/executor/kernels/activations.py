@@ -77,6 +77,14 @@ def swish(x: Array, *, beta: float = 1.0) -> Array:
     return np.asarray(x / (1 + np.exp(x * -beta)))
 
 
+@kernel("swiglu")
+def swiglu(x: Array, y: Array | None = None) -> Array:
+    """Without `y`, the two are the halves of the last axis."""
+    gate, other = np.split(x, 2, -1) if y is None else (x, y)
+    require(gate.shape == other.shape, "the operands' shapes differ")
+    return np.asarray(swish(gate) * other)
+
+
 @kernel("hardsigmoid", bounds=True)
 def hardsigmoid(x: Array, *, slope: float = 0.2, offset: float = 0.5) -> Array:
     out = np.asarray(x * slope)

@@ -181,8 +181,11 @@ def assign(x: Array, overwritten: Array | None = None) -> Array:
     return x
 
 
-@kernel("memcpy", "memcpy_d2h", "memcpy_h2d", lacks="dst_layout", moves=True)
-@kernel("assign_raw", "onednn_to_paddle_layout", "shadow_feed", moves=True)
-def memcpy(x: Array, *, dst_place_type: int = 0, dst_layout: int = 0) -> Array:
+@kernel("memcpy", "memcpy_d2h", "memcpy_h2d", lacks="dst_layout shares_memory", moves=True)
+@kernel("assign_raw", "shadow_feed", lacks="shares_memory", moves=True)
+@kernel("onednn_to_paddle_layout", moves=True)
+def memcpy(
+    x: Array, *, dst_place_type: int = 0, dst_layout: int = 0, shares_memory: bool = False
+) -> Array:
     """These move a tensor to another device or memory layout, and keep its shape and values."""
     return x

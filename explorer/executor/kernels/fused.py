@@ -36,12 +36,15 @@ _ACTIVATIONS: dict[str, Callable[[Array, float, float], Array]] = {
     "tanh": lambda x, a, b: np.tanh(x),
 }
 
+# With `padding_weights`, an `fc` has this many spare rows and columns.
+_WEIGHT_PADDING = 4
+
 
 def _hard_swish(x: Array, slope: float, offset: float) -> Array:
     return np.asarray(x * activations.hardsigmoid(x, slope=slope, offset=offset))
 
 
-def _activate(x: Array, name: str, alpha: float, beta: float, output_scale: float = 1.0) -> Array:
+def activate(x: Array, name: str, alpha: float, beta: float, output_scale: float = 1.0) -> Array:
     one_of("fuse_activation", name, *_ACTIVATIONS)
     out = _ACTIVATIONS[name](x, alpha, beta)
     return out if output_scale == 1 else out * output_scale
@@ -51,7 +54,7 @@ def _refuse_int8(x: Array) -> None:
     refuse_unless(x.dtype.kind == "f", f"a fused op on {x.dtype}")
 
 
-def _require_residual(fits: bool, residual: Array, out: Array) -> None:
+def require_residual(fits: bool, residual: Array, out: Array) -> None:
     shapes = f"{list(residual.shape)} to a result of shape {list(out.shape)}"
     require(fits, f"oneDNN's kernel cannot add a tensor of shape {shapes}")
 
@@ -92,9 +95,9 @@ def fused_convolution(
     if fuse_residual_connection:
         if residual is None:
             raise Misfit("fuse_residual_connection is set, but there is no residual")
-        _require_residual(residual.shape == out.shape, residual, out)
+        require_residual(residual.shape == out.shape, residual, out)
         out += residual
-    return _activate(out, fuse_activation, fuse_alpha, fuse_beta)
+    return activate(out, fuse_activation, fuse_alpha, fuse_beta)
 
 
 @kernel("conv2d_transpose_bias", settings=[2])
@@ -128,7 +131,7 @@ def conv2d_transpose_bias(
         data_format=data_format,
     )
     out = add_bias(out, bias, channel_axis(out, data_format))
-    return _activate(out, fuse_activation, fuse_alpha, fuse_beta)
+    return activate(out, fuse_activation, fuse_alpha, fuse_beta)
 
 
 @kernel("fc", settings=[2])
@@ -148,10 +151,11 @@ def fully_connected(
 ) -> Array:
     _refuse_int8(x)
     one_of("activation_type", activation_type, "", "relu")
-    one_of("padding_weights", padding_weights, False)
+    if padding_weights:
+        weight = weight[:-_WEIGHT_PADDING, :-_WEIGHT_PADDING]
     out = matmul_with_flatten(x, weight, x_num_col_dims=in_num_col_dims)
-    out = _activate(add_bias(out, bias, out.ndim - 1), activation_type, 0.0, 0.0)
-    out = _activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
+    out = activate(add_bias(out, bias, out.ndim - 1), activation_type, 0.0, 0.0)
+    out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
     return reshaped(out, fused_reshape2_shape) if fused_reshape2_shape else out
 
 
@@ -193,12 +197,28 @@ def fused_matmul(
     if residual is not None:
         # oneDNN keeps the product's shape, and takes a vector on the right for one column.
         fits = np.broadcast_shapes(out.shape, residual.shape) == out.shape
-        _require_residual(fits and (y.ndim > 1 or residual.shape[-1:] in ((), (1,))), residual, out)
+        require_residual(fits and (y.ndim > 1 or residual.shape[-1:] in ((), (1,))), residual, out)
         out = out + residual
-    out = _activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
+    out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
     if fused_reshape_out:
         return reshaped(out.transpose(fused_transpose_out), fused_reshape_out)
     return out
+
+
+def aligned(x: Array, y: Array, axis: int) -> tuple[Array, Array]:
+    """`axis` is where the smaller operand's axes start. With -1, the last axes line up."""
+    rank = max(x.ndim, y.ndim)
+
+    def padded(each: Array) -> Array:
+        if axis == -1 or each.ndim in (0, rank):
+            return each
+        missing = rank - axis - each.ndim
+        require(axis >= 0 and missing >= 0, f"axis={axis} does not fit its operands")
+        return each.reshape(*each.shape, *[1] * missing)
+
+    x, y = padded(x), padded(y)
+    require_broadcast_room(x, y)
+    return x, y
 
 
 def _fused_binary(function: Callable[[Array, Array], Array]) -> Callable[..., Array]:
@@ -214,10 +234,8 @@ def _fused_binary(function: Callable[[Array, Array], Array]) -> Callable[..., Ar
         fused_unsqueeze2_axes: Sequence[int] = (),
     ) -> Array:
         _refuse_int8(x)
-        one_of("axis", axis, -1)
-        require_broadcast_room(x, y)
-        out = np.asarray(function(x, y))
-        out = _activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
+        out = np.asarray(function(*aligned(x, y, axis)))
+        out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
         return unsqueezed(out, fused_unsqueeze2_axes)
 
     return apply
@@ -240,7 +258,7 @@ def fused_softplus(
     fuse_beta: float = 0.0,
 ) -> Array:
     out = activations.softplus(x, beta=beta, threshold=threshold)
-    return _activate(out, fuse_activation, fuse_alpha, fuse_beta)
+    return activate(out, fuse_activation, fuse_alpha, fuse_beta)
 
 
 @kernel("fused_transpose")

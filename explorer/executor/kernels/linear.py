@@ -61,6 +61,15 @@ def matmul_with_flatten(
     return product.reshape(*x.shape[:x_num_col_dims], *y.shape[y_num_col_dims:])
 
 
+@kernel("linear_v2")
+def linear(x: Array, weight: Array, bias: Array, *, transpose_weight: bool = False) -> Array:
+    """What a CUDA build of Paddle 3.3 exports for `nn.Linear`."""
+    require(weight.ndim == 2, "the weight is not a matrix")
+    out = matmul(x, weight, transpose_y=transpose_weight)
+    require(bias.size in (1, out.shape[-1]), f"{bias.size} biases do not fit the product")
+    return np.asarray(out + bias.ravel())
+
+
 @kernel("addmm")
 def addmm(addend: Array, x: Array, y: Array, *, beta: float = 1.0, alpha: float = 1.0) -> Array:
     return np.asarray(beta * addend + alpha * matmul(x, y))

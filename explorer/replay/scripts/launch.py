@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import runpy
 import sys
 import threading
 import time
+import zlib  # noqa: F401  (after Paddle 2.6, loading it makes numpy crash on compressed files)
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+# The exit code when the outcome cannot be written down.
+NO_ROOM = 75
+_PACKAGE = "explorer_scripts"
 
 
 def _outcome(script: str) -> dict[str, Any]:
@@ -20,8 +27,14 @@ def _outcome(script: str) -> dict[str, Any]:
     Path("version.txt").write_text(paddle.__version__)
     try:
         job = json.loads(Path("job.json").read_text())
-        return {"result": runpy.run_path(script)["main"](job) if script else None}
+        if not script:
+            return {"result": None}
+        return {"result": runpy.run_path(script, run_name=f"{_PACKAGE}.script")["main"](job)}
+    except MemoryError:
+        return {"no_memory": True}
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
         return {"error": f"{type(error).__name__}: {error}"}
 
 
@@ -35,8 +48,13 @@ def _leave_with(parent: int) -> None:
 if __name__ == "__main__":
     # The files beside this one must not hide modules that Paddle imports.
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).parent)]
+    sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
+    sys.modules[_PACKAGE].__path__ = [str(Path(__file__).parent)]
     threading.Thread(target=_leave_with, args=[os.getppid()], daemon=True).start()
-    Path("outcome.json").write_text(json.dumps(_outcome(sys.argv[1])))
-    sys.stderr.flush()
     # With verbose logging on, Paddle hangs in an orderly exit.
+    try:
+        Path("outcome.json").write_text(json.dumps(_outcome(sys.argv[1])))
+        sys.stderr.flush()
+    except OSError:
+        os._exit(NO_ROOM)
     os._exit(0)

@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from paddle import inference
+
+from .configure import configure, read_feeds, run, save_outputs
 
 _POLL_SECONDS = 0.002
 _TIMING_SECONDS = 0.5
@@ -25,6 +28,8 @@ def main(job: None) -> None:
             time.sleep(_POLL_SECONDS)
         try:
             answer = _predict(json.loads((folder / "request.json").read_text()), folder)
+        except (OSError, MemoryError):
+            raise
         except Exception as error:
             answer = {"error": str(error) or type(error).__name__}
         sys.stderr.flush()
@@ -33,44 +38,36 @@ def main(job: None) -> None:
 
 
 def _predict(request: dict[str, Any], folder: Path) -> dict[str, Any]:
-    predictor = _create(request)
+    predictor = inference.create_predictor(configure(request))
     print("predictor created", file=sys.stderr, flush=True)
-    names = request["outputs"]
-    if not set(names) <= set(predictor.get_output_names()):
-        names = predictor.get_output_names()
+    results = _record_results(predictor, folder) if request["watched"] else []
     for index in range(request["samples"]):
-        with np.load(folder / f"feeds_{index}.npz") as stored:
-            feeds = {name: stored[f"arr_{i}"] for i, name in enumerate(request["inputs"])}
-        _run(predictor, feeds)
-        outputs = [predictor.get_output_handle(name).copy_to_cpu() for name in names]
-        np.savez(folder / f"outputs_{index}.npz", *outputs)
-    return {"latency_ms": _latency_ms(predictor, feeds) if request["timed"] else None}
+        feeds = read_feeds(request, folder, index)
+        run(predictor, feeds)
+        save_outputs(predictor, request, folder / f"outputs_{index}.npz")
+    latency = _latency_ms(predictor, feeds) if request["timed"] else None
+    return {"latency_ms": latency, "results": results}
 
 
-def _create(request: dict[str, Any]) -> Any:
-    from paddle import inference
+def _record_results(predictor: Any, folder: Path) -> list[tuple[str, str]]:
+    """The op and the variable of each `result_N.npy`, in the order in which they are made."""
+    results: list[tuple[str, str]] = []
 
-    config = inference.Config(*request["files"])
-    config.disable_gpu()
-    config.enable_mkldnn()
-    if request["bf16"]:
-        config.enable_mkldnn_bfloat16()
-    for name in request["deleted"]:
-        config.delete_pass(name)
-    return inference.create_predictor(config)
+    def keep(op: str, variable: str, _: Any) -> None:
+        # The hook's own tensor is in oneDNN's layout. A nested block's variables have no handle.
+        try:
+            array = predictor.get_output_handle(variable).copy_to_cpu()
+        except Exception:
+            return
+        np.save(folder / f"result_{len(results)}.npy", array)
+        results.append((op, variable))
 
-
-def _run(predictor: Any, feeds: dict[str, Any]) -> float:
-    """Gives the seconds that the run took. Feeds are copied each time: ops may overwrite them."""
-    for name in predictor.get_input_names():
-        predictor.get_input_handle(name).copy_from_cpu(feeds[name])
-    start = time.perf_counter()
-    predictor.run()
-    return time.perf_counter() - start
+    predictor.register_output_hook(keep)
+    return results
 
 
 def _latency_ms(predictor: Any, feeds: dict[str, Any]) -> float:
-    times = [_run(predictor, feeds) for _ in range(_FEWEST_TIMINGS)]
+    times = [run(predictor, feeds) for _ in range(_FEWEST_TIMINGS)]
     while sum(times) < _TIMING_SECONDS and len(times) < _MOST_TIMINGS:
-        times.append(_run(predictor, feeds))
+        times.append(run(predictor, feeds))
     return statistics.median(times) * 1000

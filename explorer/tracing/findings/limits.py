@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -19,12 +19,15 @@ from explorer.evaluate.outputs import SampleOutputs
 from explorer.executor.call import Data
 from explorer.executor.registry import REAL
 from explorer.ir import Array, Graph
+from explorer.predictor import PredictorReport
 from explorer.predictor.tolerance import RELATIVE, Reference
 from explorer.tracing.findings.evidence import Evidence, least_sqnr_db
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, Finding
 
-GIVEN, FINAL = "the model as given", "the final graph"
+GIVEN, FINAL, MEASURED = "the model as given", "the final graph", "the real predictor"
 _JITTERED_RUNS, _NOISE_MARGIN = 8, 16
+# Between two CPUs or versions, as a share of an output's largest value.
+_PADDLES_NOISE = 1e-3
 _NOT_THE_PASSES = (
     "No pass is to blame. Make sure that the expected outputs belong to this model and these "
     "feeds, and are in the right order."
@@ -65,22 +68,34 @@ class Limits:
 
 
 class Gate:
-    """Both the model as given and the final graph must meet the limits."""
+    """Both the model as given and the final graph must meet the limits, as must a `real` run."""
 
-    def __init__(self, evidence: Evidence, limits: Limits) -> None:
+    def __init__(
+        self, evidence: Evidence, limits: Limits, real: PredictorReport | None = None
+    ) -> None:
+        self.real = real if real and real.outputs and real.reference_outputs else None
         self.evidence = evidence
         self.limits = limits
         self.expected = evidence.samples.expected
 
     @property
+    def stands_in(self) -> bool:
+        """Whether Paddle's runs take the place of the executor's, which lacks a kernel."""
+        return self.real is not None and bool(self.evidence.made_up)
+
+    @property
     def reference_name(self) -> str:
         if self.expected is not None:
             return "the expected outputs"
+        if self.real and self.stands_in:
+            return self.real.reference
         return "the model with rounding off" if self.evidence.rounds else "the float32 run"
 
     @property
     def obstacle(self) -> str | None:
         """Why nothing can be measured."""
+        if self.real and self.stands_in:
+            return None if self.real.conclusive else "the real outputs could show nothing"
         made_up = self.evidence.made_up
         return "the outputs rest on made-up values" if made_up else self.evidence.blindness
 
@@ -91,15 +106,23 @@ class Gate:
         held = {FINAL: evidence.final}
         if self.expected is not None or evidence.rounds:
             held = {GIVEN: evidence.given, **held}
-        return {
+        if self.real:
+            held = {} if self.stands_in else held
+            held[MEASURED] = [SampleOutputs([*each]) for each in self.real.outputs]
+        found = {
             name: accuracy_of(zip(references, outputs, strict=True), self.limits.metric)
             for name, outputs in held.items()
         }
+        if real := found.get(MEASURED):
+            drifts = (replace(each, simulated=False) for each in (real.overall, real.worst))
+            found[MEASURED] = replace(real, overall=next(drifts), worst=next(drifts))
+        return found
 
     @cached_property
     def breaches(self) -> list[tuple[str, str]]:
         """Outputs that can show little may still show a breach. Made-up ones cannot."""
-        held = self.accuracies.items() if self.limits.are_set and not self.evidence.made_up else ()
+        is_real = self.stands_in or not self.evidence.made_up
+        held = self.accuracies.items() if self.limits.are_set and is_real else ()
         return [(name, text) for name, accuracy in held for text in self.limits.breaches(accuracy)]
 
     def findings(self) -> list[Finding]:
@@ -117,7 +140,9 @@ class Gate:
     def _broken_limits(self) -> Iterator[Finding]:
         for name, breach in self.breaches:
             summary = f"{breach}, for {name} against {self.reference_name}."
-            if name == FINAL:
+            if name == MEASURED:
+                advice = "--verbose gives the drift after each pass, and --json each op's error."
+            elif name == FINAL:
                 advice = "--verbose gives the drift after each pass. For bf16, try --pin."
             elif self.expected is None:
                 advice = "The quantisers cost this. --json or the Scales tab ranks their scales."
@@ -130,6 +155,8 @@ class Gate:
     def _references(self) -> list[SampleOutputs]:
         """Expected outputs have no logits, so those are still held to the model's own."""
         own = self.evidence.unrounded
+        if self.real and self.stands_in:
+            own = [SampleOutputs([*each]) for each in self.real.reference_outputs]
         if self.expected is None:
             return own
         pairs = zip(own, self.expected, strict=True)
@@ -137,6 +164,13 @@ class Gate:
 
     def _unlike_expected(self) -> Iterator[Finding]:
         evidence = self.evidence
+        if self.real and self.stands_in:
+            plain = [SampleOutputs([*each]) for each in self.real.reference_outputs]
+            meter = DriftMeter.over(self._references, plain)
+            if any(each.mismatch or each.relative > _PADDLES_NOISE for each in meter.outputs):
+                summary = "The outputs of unoptimised Paddle are unlike the expected ones: "
+                summary += f"{meter.drift(simulated=False)}."
+                yield Finding(FAIL, "limit", summary, _NOT_THE_PASSES)
         for name, outputs in (
             () if evidence.made_up else ((GIVEN, evidence.given), (FINAL, evidence.final))
         ):

@@ -10,13 +10,13 @@ from explorer.analysis.precision.prices import Pricer
 from explorer.analysis.scales import Scales
 from explorer.check.checker import Checker
 from explorer.check.verdict import WRONG
+from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift
 from explorer.predictor import PredictorReport
 from explorer.progress import Progress, reporter
 from explorer.tracing.findings import steps
 from explorer.tracing.findings.evidence import Evidence
 from explorer.tracing.findings.finding import (
-    FAIL,
     INCONCLUSIVE,
     PASS,
     WARN,
@@ -26,6 +26,7 @@ from explorer.tracing.findings.finding import (
 )
 from explorer.tracing.findings.limits import Gate, Limits
 from explorer.tracing.findings.losses import losses
+from explorer.tracing.findings.predictor import measured_line, with_the_predictor
 from explorer.tracing.findings.scales import flagged_scales
 from explorer.words import count
 
@@ -33,9 +34,20 @@ _WEIGHING = "Measuring the harm to the outputs"
 
 
 class Review:
-    """The findings also tell of `predictor`, once the real one has been run."""
+    """The findings also tell of `predictor`, once the real one has been run.
 
-    def __init__(self, checker: Checker, scales: Scales, pricer: Callable[[], Pricer]) -> None:
+    With `predict`, running it is part of the review.
+    """
+
+    def __init__(
+        self,
+        checker: Checker,
+        scales: Scales,
+        pricer: Callable[[], Pricer],
+        predict: Callable[[], PredictorReport] | None = None,
+    ) -> None:
+        self._predict = predict
+        self._trouble: str | None = None
         self._checker = checker
         self._scales = scales
         self._pricer = pricer
@@ -55,7 +67,20 @@ class Review:
     @cached_property
     def gate(self) -> Gate:
         """Set `limits` before anything is asked."""
-        return Gate(self.evidence, self.limits)
+        if self._predict and self.predictor is None:
+            try:
+                self.predictor = self._predict()
+            except ExplorerError as error:
+                self._trouble = str(error)
+        return Gate(self.evidence, self.limits, self.predictor if self._predict else None)
+
+    @property
+    def measured(self) -> str:
+        """What the real kernels gave, in one line. It is empty if they were not run."""
+        if self.predictor is None:
+            return ""
+        drifts = [] if self.evidence.made_up else self._checker.drifts[-1:]
+        return measured_line(self.predictor, next(map(self.figures, drifts), None))
 
     def findings(self, progress: Progress | None = None) -> list[Finding]:
         if self._found is None:
@@ -66,7 +91,9 @@ class Review:
                     found.append(finding)
                     report(0.0, _WEIGHING)
                 self._found = found
-        return [self._marked(each) for each in ranked([*self._found, *self._of_the_predictor()])]
+        return [
+            self._marked(each) for each in ranked(with_the_predictor(self._found, self.predictor))
+        ]
 
     @property
     def headline(self) -> str:
@@ -75,7 +102,8 @@ class Review:
         outcome = outcome_of(findings)
         if outcome == PASS:
             checked = "No step is wrong" if verdicts else "No pass changes the model"
-            return f"{checked}, and no large loss was found."
+            agrees = ", the real predictor agrees" * (self.predictor is not None)
+            return f"{checked}{agrees}, and no large loss was found."
         if outcome == INCONCLUSIVE:
             return "No fault was found, but the outputs could not be checked."
         number = sum(finding.severity == outcome for finding in findings)
@@ -104,25 +132,16 @@ class Review:
         evidence = self.evidence
         yield from steps.failed_pass(evidence.history)
         yield from steps.wrong_steps(evidence)
-        yield from _obstacles(evidence)
+        if not self.gate.stands_in:
+            yield from _obstacles(evidence)
+        if self._trouble:
+            summary = "The predictor's kernels were not run."
+            yield Finding(INCONCLUSIVE, "unchecked", summary, self._trouble)
         yield from self.gate.findings()
         yield from steps.hidden_moves(evidence)
         yield from flagged_scales(evidence, self._scales, report)
         yield from losses(evidence, self._pricer(), report)
         yield from steps.unchecked_steps(evidence)
-
-    def _of_the_predictor(self) -> Iterator[Finding]:
-        if (report := self.predictor) is None:
-            return
-        summary = " ".join(report.findings)
-        if not report.ok:
-            advice = report.avoidance.summary if report.avoidance else ""
-            where = report.pass_name, None, report.culprit
-            harm = report.drift.sqnr_db if report.drift else float("-inf")
-            yield Finding(FAIL, report.kind or "kernel", summary, advice, *where, harm)
-        elif not report.conclusive:
-            advice = "Compare its outputs with those of a predictor that has oneDNN off."
-            yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
 
 
 def _obstacles(evidence: Evidence) -> Iterator[Finding]:

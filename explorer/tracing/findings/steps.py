@@ -10,6 +10,8 @@ from explorer.check.verdict import CLOSE, EXACT, UNCHECKED, WRONG, Ground
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.executor.registry import REAL, UNROUNDED, Arithmetic
 from explorer.replay.backend import Replay
+from explorer.replay.general import LOWERING
+from explorer.replay.process import describe_stack
 from explorer.rewrite import History, PassRun
 from explorer.tracing.findings.evidence import MEASURED, Evidence, least_sqnr_db
 from explorer.tracing.findings.finding import FAIL, NOTE, WARN, Finding
@@ -29,6 +31,7 @@ _UNCHECKED_ADVICE = {
 def failed_pass(history: History) -> Iterator[Finding]:
     if isinstance(history, Replay) and (failure := history.failure):
         summary = f"{str(failure).rstrip('.')}. The passes after it were not run."
+        summary = " ".join(filter(None, [summary, describe_stack(history.stack)]))
         advice = _without_the_pass(failure.pass_name)
         yield Finding(FAIL, "crash", summary, advice, failure.pass_name, output_sqnr_db=-math.inf)
 
@@ -75,6 +78,8 @@ def _remedy(evidence: Evidence, index: int) -> str:
 
 
 def _without_the_pass(name: str) -> str:
+    if name == LOWERING.name:
+        return "`pir-explorer reduce` writes a small program for a bug report."
     return (
         f'If your predictor runs that pass, try config.delete_pass("{name}"). '
         "`pir-explorer reduce` writes a small program for a bug report."

@@ -8,12 +8,15 @@ import { createRemedies } from "./remedies.js";
 const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 
 export function createHeader(app) {
-  const { name, opsBefore, opsAfter, steps, notes, backend, failure, isSeeded, ranPredictor } = app.overview;
+  const { name, opsBefore, opsAfter, steps, notes, backend, failure, isSeeded, ranPredictor, isForTeaching } = app.overview;
   const outcome = h(".px-outcome");
+  const measured = h(".px-notes.px-measured");
   // The what-if's bar says what is switched off.
   const told = notes.filter((note) => note.toLowerCase() !== `${app.overview.change}.`.toLowerCase());
   app.watch(["verdicts", "drifts", "outcome", "finished"], (state) => {
     fill(outcome, progress(state, steps), totals(state), drift(state.drifts.at(-1), isSeeded));
+    measured.textContent = state.outcome?.measured ?? "";
+    measured.hidden = !measured.textContent;
   });
   return h(
     ".px-header",
@@ -24,9 +27,11 @@ export function createHeader(app) {
     outcome,
     createExportMenu(app),
     createFindings(app),
+    measured,
     failure && createFailure(app, failure),
     backend === "paddle" && !ranPredictor && kernelsNote(),
     told.length > 0 && h(".px-notes", {}, told.join(" ")),
+    isForTeaching && teachingNote(),
   );
 }
 
@@ -50,6 +55,11 @@ function kernelsNote() {
     h("b", {}, "Paddle's kernels were not run"),
     [", only its passes. ", h("code", {}, "trace.run_predictor()"), " tries them too."],
   );
+}
+
+function teachingNote() {
+  const argumentsToAdd = h("code", {}, 'target="onednn", backend="paddle"');
+  return h(".px-notes.px-teaching", {}, "These passes are a teaching pipeline. For your predictor's, use ", argumentsToAdd, ".");
 }
 
 function progress({ verdicts, finished }, steps) {

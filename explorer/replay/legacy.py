@@ -1,0 +1,71 @@
+"""Follows the predictor's legacy passes, which are what it runs on a `.pdmodel` file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from explorer.formats.legacy.reader import read_legacy_program
+from explorer.ir import Graph
+from explorer.passes import LEGACY_PASSES
+from explorer.passes.targets import Setup
+from explorer.progress import reporter
+from explorer.replay.backend import Replay, cannot_load, watch_states
+from explorer.replay.process import SCRIPTS, PaddleProcess, workspace
+from explorer.replay.requests import write_request
+from explorer.replay.states import changed_weights, write_job
+from explorer.replay.transition import apply_pass
+from explorer.replay.variables import Variables, in_order_of, matches_between, same_ops
+from explorer.rewrite import History, Pass
+
+_USUAL_LENGTH = 55
+_PRECISIONS: dict[str, Literal["int8", "bf16"]] = {
+    "cpu_bfloat16_placement_pass": "bf16",
+    "cpu_bfloat16_pass": "bf16",
+    "cpu_quantize_placement_pass": "int8",
+    "cpu_quantize_pass": "int8",
+}
+
+
+def replay_legacy(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
+    with workspace() as folder, reporter(text="Starting Paddle") as report:
+        job = write_request(graph, [], setup, folder) | write_job(graph, folder)
+        watch = watch_states(folder, _USUAL_LENGTH, report)
+        outcome = process.run(SCRIPTS / "run_legacy_passes.py", job, folder, None, watch)
+        if not (folder / "0.state").exists():
+            raise cannot_load(graph, process, outcome)
+        result = Replay(graph, map(_legacy_pass, json.loads((folder / "passes.json").read_text())))
+        for number, pass_ in enumerate(result.passes, 1):
+            report((1 + number / len(result.passes)) / 2, f"Finding the steps of {pass_.name}")
+            if not (folder / f"{number}.state").exists():
+                result.fail_in(pass_, outcome)
+                break
+            _add_pass(result, pass_, folder, number)
+    return result
+
+
+def legacy_passes(setup: Setup, process: PaddleProcess) -> list[str]:
+    job = setup._asdict() | {"files": [], "legacy": None}
+    return list(process.run(SCRIPTS / "run_legacy_passes.py", job).result or ())
+
+
+def _legacy_pass(name: str) -> Pass:
+    if name in LEGACY_PASSES:
+        return replace(LEGACY_PASSES[name], rules=())
+    return Pass(name, (), precision=_PRECISIONS.get(name))
+
+
+def _add_pass(history: History, pass_: Pass, folder: Path, number: int) -> None:
+    before, after = ((folder / f"{n}.pdmodel").read_bytes() for n in (number - 1, number))
+    weights = changed_weights(folder, number)
+    if before == after and not weights:
+        history.begin_run(pass_)
+        return
+    target, _ = read_legacy_program(after, history.result.name)
+    target.weights = history.result.weights | weights
+    old = Variables(history.result)
+    new = Variables(in_order_of(old, Variables(target)))
+    same = same_ops(old, new)
+    apply_pass(history, pass_, new.graph, same, matches_between(old, new, same))

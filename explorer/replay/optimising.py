@@ -1,0 +1,130 @@
+"""Has a real predictor optimise a PIR program, and reads back what it printed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from explorer.executor.interpreter import Feeds
+from explorer.formats.text import Dump, split_dumps
+from explorer.ir import Array, Graph
+from explorer.passes.targets import Setup
+from explorer.replay.backend import cannot_load
+from explorer.replay.match_log import PassLog, read_predictor_log
+from explorer.replay.older import in_version
+from explorer.replay.pipeline import registered_name
+from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
+from explorer.replay.requests import UNREAD, write_request
+from explorer.replay.states import read_arrays
+
+# Python cannot run some of these by itself, so they are read from what the predictor prints.
+GENERAL_PASSES = (
+    "transfer_layout_pass",
+    "common_subexpression_elimination_pass",
+    "constant_folding_pass",
+    "dead_code_elimination_pass",
+    "replace_fetch_with_shadow_output_pass",
+    "remove_shadow_feed_pass",
+    "inplace_pass",
+)
+_VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,ir_printer=1"}
+_FOLDED = re.compile(r"constant_folding@_\d+")
+_ID = re.compile(r"\[id:(\d+)\]")
+_LOWERED_ID = re.compile(r"[{,]origin_id:(\d+)")
+
+
+class Optimised(NamedTuple):
+    """`own` are the target's own passes. `logs` and `dumps` are of the general ones after them.
+
+    The rest needs feeds: `copying` numbers the layout ops that gave a copy, each in its block.
+    """
+
+    outcome: ScriptResult
+    own: list[str]
+    logs: list[tuple[str, PassLog]]
+    dumps: list[Dump]
+    folded: dict[str, Array]
+    copying: list[int]
+    outputs: list[Array]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.own, *dict.fromkeys(name for name, _ in self.logs)]
+
+
+def optimise(
+    graph: Graph, setup: Setup, process: PaddleProcess, samples: Sequence[Feeds] = ()
+) -> Optimised:
+    with workspace() as folder:
+        outcome = _run(graph, setup, process, samples, folder)
+        process.require(3)
+        if outcome.ok and "reads" in outcome.result:
+            older = in_version(graph, outcome.result["reads"])
+            outcome = _run(older, setup, process, samples, folder)
+        logs = read_predictor_log(outcome.log)
+        if not logs:
+            raise cannot_load(graph, process, outcome)
+        first = next((i for i, (name, _) in enumerate(logs) if name in GENERAL_PASSES), len(logs))
+        # Paddle puts the time into a folded constant's name.
+        numbers: dict[str, str] = {}
+        text = _FOLDED.sub(
+            lambda name: numbers.setdefault(name[0], f"constant_folding@{len(numbers)}"),
+            (folder / "programs.txt").read_text("utf-8", errors="replace"),
+        )
+        has_run = outcome.ok and bool(samples)
+        return Optimised(
+            outcome,
+            [registered_name(name) for name in _first_round([name for name, _ in logs[:first]])],
+            [each for each in logs[first:] if each[0] in GENERAL_PASSES],
+            [_without_the_unread_weight(dump) for dump in split_dumps(text)],
+            {numbers[name]: array for name, array in _read_folded(folder).items()},
+            outcome.result["copying"] if has_run else [],
+            read_arrays(folder / "outputs_0.npz") if has_run else [],
+        )
+
+
+def ids_in(dump: Dump) -> list[Hashable]:
+    """Paddle's id of each op. One that prints none is known by its place among such ops."""
+    ids: list[Hashable] = []
+    unnumbered: Counter[str] = Counter()
+    for line in (line for _, line in dump.lines if line.startswith("(")):
+        if found := _LOWERED_ID.search(line) or _ID.search(line):
+            ids.append(int(found[1]))
+        else:
+            name = line.split('"')[1]
+            unnumbered[name] += 1
+            ids.append((name, unnumbered[name]))
+    return ids
+
+
+def is_lowered(dump: Dump) -> bool:
+    return any(_LOWERED_ID.search(line) for _, line in dump.lines)
+
+
+def _run(
+    graph: Graph, setup: Setup, process: PaddleProcess, samples: Sequence[Feeds], folder: Path
+) -> ScriptResult:
+    job = write_request(graph, samples, setup, folder) | {"printed": GENERAL_PASSES}
+    return process.run(SCRIPTS / "optimise.py", job, folder, _VERBOSITY)
+
+
+def _first_round(names: list[str]) -> list[str]:
+    """The predictor goes through its passes again for each nested block."""
+    lengths = (n for n in range(1, len(names)) if names[n:] == names[:-n])
+    return names[: next(lengths, len(names))]
+
+
+def _read_folded(folder: Path) -> dict[str, Array]:
+    if not (folder / "folded.json").exists():
+        return {}
+    names = json.loads((folder / "folded.json").read_text())
+    return dict(zip(names, read_arrays(folder / "folded.npz"), strict=True))
+
+
+def _without_the_unread_weight(dump: Dump) -> Dump:
+    dump.lines = [(number, line) for number, line in dump.lines if f'"{UNREAD}"' not in line]
+    return dump

@@ -1,0 +1,162 @@
+"""Follows every pass of a real predictor."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+
+from explorer.errors import ExplorerError
+from explorer.executor.seeded import seeded_feeds
+from explorer.formats.text import read_dump
+from explorer.ir import Array, Graph, Op, OpState
+from explorer.ir.legacy import is_legacy
+from explorer.ir.traits import COMBINE, INPUT_OPS, LAYOUT
+from explorer.passes.pipelines import known_by_name
+from explorer.passes.targets import Setup
+from explorer.progress import reporter
+from explorer.replay.backend import Replay, replay
+from explorer.replay.general import LOWERING, GeneralPasses
+from explorer.replay.gpu import GPU_PASSES
+from explorer.replay.legacy import legacy_passes, replay_legacy
+from explorer.replay.optimising import GENERAL_PASSES, Optimised, ids_in, optimise
+from explorer.replay.pipeline import spellings
+from explorer.replay.process import PaddleProcess
+from explorer.replay.requests import require_weights
+from explorer.replay.states import require_loadable
+
+# These work on a program whose kernels have been chosen, which a CPU build cannot do for a GPU.
+AFTER_LOWERING = GENERAL_PASSES[-2:]
+
+
+def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
+    require_weights(graph)
+    require_loadable(graph)
+    if is_legacy(graph):
+        return replay_legacy(graph, setup, process)
+    with reporter(text="Starting Paddle's predictor"):
+        if setup.target == "gpu":
+            return _replay_gpu(graph, setup, process)
+        optimised = optimise(graph, setup, process)
+        result = replay(graph, optimised.own, process)
+        result.passes = tuple(map(known_by_name, optimised.names))
+        if not result.failure:
+            _add_general_passes(result, optimised, setup, process)
+    return result
+
+
+def with_known_deletions(graph: Graph, setup: Setup, process: PaddleProcess) -> Setup:
+    """Paddle deletes a pass that it does not have in silence, so a slip would look like a result."""
+    if not setup.deleted:
+        return setup
+    every = every_pass(is_legacy(graph), setup._replace(deleted=()), process)
+    names = []
+    for given in setup.deleted:
+        if not (found := [name for name in spellings(given) if name in every]):
+            nearest = difflib.get_close_matches(given, every, n=1)
+            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+            raise ExplorerError(
+                f"Cannot delete {given!r}: with the target {setup.target!r}, Paddle "
+                f"{process.version} runs no such pass on this model.{hint}"
+            )
+        names.append(found[0])
+    return setup._replace(deleted=tuple(dict.fromkeys(names)))
+
+
+def every_pass(legacy: bool, setup: Setup, process: PaddleProcess) -> list[str]:
+    if not setup.runs_kernels:
+        return [*(setup.listed or GPU_PASSES), *GENERAL_PASSES]
+    if legacy:
+        return legacy_passes(setup, process)
+    return optimise(Graph(), setup, process).names
+
+
+def _replay_gpu(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
+    names = [name for name in setup.listed or GPU_PASSES if name not in setup.deleted]
+    result = replay(graph, names, process)
+    if not result.failure:
+        general = Setup("gpu", setup.deleted, listed=())
+        optimised = optimise(result.result, general, process)
+        result.passes += tuple(
+            known_by_name(name) for name in optimised.names if name not in AFTER_LOWERING
+        )
+        _add_general_passes(result, optimised, setup, process)
+    return result
+
+
+def _add_general_passes(
+    result: Replay, optimised: Optimised, setup: Setup, process: PaddleProcess
+) -> None:
+    passes = GeneralPasses(result, optimised.folded, partial(_computed_by_paddle, process))
+    if optimised.outcome.ok and setup.runs_kernels:
+        passes.sharing = _sharing_layouts(result.first, optimised, setup, process)
+    dumps = iter(dump for dump in optimised.dumps if dump.is_whole)
+    for name, log in optimised.logs:
+        if name in AFTER_LOWERING and not setup.runs_kernels:
+            return
+        if before := next(dumps, None):
+            passes.reach(before)
+        if (after := next(dumps, None)) is None:
+            result.fail_in(known_by_name(name), optimised.outcome)
+            return
+        passes.add(name, log, after)
+    if not optimised.outcome.ok and not optimised.logs:
+        result.fail_in(result.passes[-1], optimised.outcome)
+    elif not optimised.outcome.ok and setup.runs_kernels:
+        # Otherwise a kernel could not be set up, which running the predictor then shows.
+        if not any(name in AFTER_LOWERING for name, _ in optimised.logs):
+            result.fail_in(LOWERING, optimised.outcome)
+
+
+def _sharing_layouts(
+    graph: Graph, optimised: Optimised, setup: Setup, process: PaddleProcess
+) -> set[Hashable]:
+    """The layout ops whose result is overwritten, and is their operand's own memory.
+
+    One copies only if oneDNN had arranged the tensor in its own way, which takes a run to see.
+    """
+    if not optimised.dumps:
+        return set()
+    last = read_dump(optimised.dumps[-1], graph.name)
+    ids = dict(zip(last, ids_in(optimised.dumps[-1]), strict=True))
+    risky = [
+        op
+        for op in last.find(LAYOUT)
+        if any(user.overwritten is op.output for user in op.output.users)
+        and (op.operand(0).use_count > 1 or op.operand(0).block is not op.block)
+    ]
+    copying = optimise(graph, setup, process, [seeded_feeds(graph)]).copying if risky else []
+    return {ids[op] for op in risky if instructions(op.block).index(op) not in copying}
+
+
+def instructions(ops: Iterable[Op]) -> list[Op]:
+    """Those that Paddle's executor runs, and numbers."""
+    return [
+        op
+        for op in ops
+        if op.name == COMBINE or not (op.name.startswith("builtin.") or op.name in INPUT_OPS)
+    ]
+
+
+def _computed_by_paddle(process: PaddleProcess, graph: Graph, ids: list[int]) -> Sequence[Array]:
+    """A predictor that could not be built shows no constants, so one is built for them alone."""
+    if any(op.name.startswith("onednn_op.") for op in graph):
+        return []
+    return optimise(_cut(graph, ids), Setup("cpu", listed=()), process, [{}]).outputs
+
+
+def _cut(graph: Graph, ids: list[int]) -> Graph:
+    """The program that computes these values from constants."""
+    pending, needed = [graph.values_by_id[id_] for id_ in ids], set()
+    while pending:
+        if (op := pending.pop().op) and op not in needed:
+            needed.add(op)
+            pending += filter(None, op.inputs)
+    cut = graph.emptied()
+    cut.weights = graph.weights
+    for op in filter(needed.__contains__, graph):
+        cut.insert(OpState.of(op)._replace(block=cut.block.id))
+    for column, value in enumerate(cut.values_by_id[id_] for id_ in ids):
+        attrs = {"name": f"constant_{column}", "col": column}
+        cut.insert(cut.new_op("pd_op.fetch", [value], attrs, [value.type], cut.block))
+    return cut

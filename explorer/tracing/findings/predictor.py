@@ -1,0 +1,58 @@
+"""Findings from the real predictor, and what it adds to those about the steps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from explorer.check.verdict import LARGE_LOSS_DB
+from explorer.predictor import PredictorReport
+from explorer.replay.process import describe_stack
+from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN, Finding
+
+
+def with_the_predictor(found: Sequence[Finding], report: PredictorReport | None) -> list[Finding]:
+    """A fault that the steps have shown is not listed again: its advice becomes the tried one."""
+    if report is None:
+        return list(found)
+    tried = report.avoidance
+    blamed = report.pass_name or (tried.pass_name if tried and report.ok else None)
+    for index, finding in enumerate(found):
+        if finding.severity == FAIL and blamed and finding.pass_name == blamed:
+            # A crash has been told in Paddle's own words already.
+            seen = "" if finding.kind == "crash" else f" {report.findings[0]}"
+            advice = tried.summary if tried else finding.advice
+            confirmed = replace(finding, summary=finding.summary + seen, advice=advice)
+            return [*found[:index], confirmed, *found[index + 1 :]]
+    if report.message and any(report.message in each.summary for each in found):
+        # The replay saw the same failure, but could not say at which op.
+        found = [each for each in found if each.kind != "crash"]
+    return [*found, *_own_findings(report, found)]
+
+
+def _own_findings(report: PredictorReport, found: Sequence[Finding]) -> Iterator[Finding]:
+    summary = " ".join(filter(None, [*report.findings, describe_stack(report.stack)]))
+    harm = report.drift.sqnr_db if report.drift else -math.inf
+    if not report.ok:
+        advice = report.avoidance.summary if report.avoidance else ""
+        where = report.pass_name, None, report.culprit
+        yield Finding(FAIL, report.kind or "kernel", summary, advice, *where, harm)
+    elif not report.conclusive:
+        advice = "Compare its outputs with those of a predictor that has oneDNN off."
+        yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
+    elif harm < LARGE_LOSS_DB and not any(each.kind == "loss" for each in found):
+        summary = f"The real predictor loses much accuracy against {report.reference}: "
+        advice = "trace.run_predictor().ops has the real error after each op."
+        yield Finding(WARN, "loss", f"{summary}{report.drift}.", advice, output_sqnr_db=harm)
+
+
+def measured_line(report: PredictorReport, simulated: str | None) -> str:
+    """The real figures, beside those of the final graph in numpy."""
+    if report.latency_ms is None:
+        return ""
+    drift = report.drift and (str(report.drift) if report.drift.max_abs else "no difference")
+    accuracy = f"{drift}, against {report.reference}; " if drift else ""
+    beside = f" The final graph in numpy: {simulated}." if simulated else ""
+    latency = f"{report.latency_ms:.3g} ms a run"
+    return f"Measured in Paddle {report.version}: {accuracy}{latency}.{beside}"
