@@ -59,12 +59,17 @@ class Region:
     def members(self, graph: Graph) -> list[Op]:
         """In program order. An op inside another member runs as part of that one."""
         ops = [graph.ops_by_id[id_] for id_ in self.ops if id_ in graph.ops_by_id]
-        outermost = (op for op in ops if not self.encloses(op))
+        outermost = (op for op in ops if not (self.encloses(op) or _is_discarded(op, graph)))
         return sorted(outermost, key=lambda op: op.position)
 
     def encloses(self, op: Op) -> bool:
         parent = op.block.parent
         return parent is not None and (parent.id in self.ops or self.encloses(parent))
+
+
+def _is_discarded(op: Op, graph: Graph) -> bool:
+    """Constant folding leaves parameters that nothing reads, and drops their values."""
+    return op.name == PARAMETER and op.is_unused and op.output.parameter_name not in graph.weights
 
 
 def find_region(rewrite: Rewrite, sides: Sides, also: Iterable[int] = ()) -> Region:

@@ -36,6 +36,8 @@ class Drift:
         return min(self.sqnr_db, math.inf if self.logits_sqnr_db is None else self.logits_sqnr_db)
 
     def __str__(self) -> str:
+        if self.note and self.max_abs == math.inf:
+            return self.note
         if self.max_abs == 0:
             text = "none"
         else:

@@ -13,9 +13,9 @@ from explorer.ir.types import TensorType, Type
 if TYPE_CHECKING:
     from explorer.ir.state import OpState
 
-# In-place by name, but at inference they leave their first operand alone.
 # Marks an op whose result was seen to be its operand's own memory.
 SHARES_MEMORY = "shares_memory"
+# In-place by name, but at inference they leave their first operand alone.
 _UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
 
 

@@ -150,7 +150,7 @@ def _read_answer(child: _Child, said: dict[str, Any] | None, folder: Path, sampl
     passes, stopped_in = read_passes(child.new_log())
     if "error" in said:
         require_room(folder)
-        message = tidy_error(said["error"]).removeprefix("In user code: ")
+        message = tidy_error(said["error"])
         return Answer("error", message, [], passes, stopped_in, None, stack_in(said["error"]))
     outputs = [read_arrays(folder / f"outputs_{index}.npz") for index in range(samples)]
     return Answer("done", "", outputs, passes, None, said["latency_ms"])

@@ -40,7 +40,7 @@ class Replay(History):
 
     `reported` holds Paddle's own count of matches for each pass that it finished. `translator`
     is the version of Paddle that translated a legacy model into the first graph. `stack` is
-    Paddle's C++ trace of the `failure`.
+    Paddle's C++ trace of the `failure`. `skipped` are passes of a target that could not be shown.
     """
 
     def __init__(self, graph: Graph, passes: Iterable[Pass], translator: str | None = None) -> None:
@@ -49,6 +49,7 @@ class Replay(History):
         self.reported: list[int] = []
         self.failure: Failure | None = None
         self.stack: tuple[str, ...] = ()
+        self.skipped: tuple[str, ...] = ()
         self.translator = translator
 
     def fail_in(self, pass_: Pass, outcome: ScriptResult) -> None:

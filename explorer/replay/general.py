@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from explorer.formats.text import Dump, read_dump
 from explorer.ir import BOOKKEEPING, Array, Graph, Op
+from explorer.ir.attrs import format_attr
 from explorer.ir.op import SHARES_MEMORY, frozen
 from explorer.ir.traits import LAYOUT, PARAMETER, SHADOW_OUTPUT
 from explorer.passes.pipelines import known_by_name
-from explorer.replay.align import align
 from explorer.replay.changes import Matched
 from explorer.replay.logs import BETWEEN_PASSES
 from explorer.replay.match_log import PassLog, resolve
@@ -70,11 +70,11 @@ class GeneralPasses:
         if last is None and _outline(printed.graph) == _outline(ours):
             self._last = printed
         elif last is not None and is_lowered(dump) and not is_lowered(last.dump):
-            same = _same_when_lowered(last.graph, printed.graph)
+            same = _same_by_order(last.graph, printed.graph)
             self._advance(LOWERING, printed, same, _one_each)
         else:
             self._last = last or _Printed(dump, ours, [])
-            same = align(self._last.graph, printed.graph)
+            same = _same_by_order(self._last.graph, printed.graph)
             self._advance(Pass(BETWEEN_PASSES, ()), printed, same, lambda *_: [])
             self.history.runs[-1].is_split_guessed = True
             self.history.runs[-1].remarks += [_OUT_OF_ORDER] * (last is None)
@@ -161,7 +161,7 @@ def _make_exact(op: Op, printed: Op, exact: Op) -> None:
     for key in (op.attrs.keys() | printed.attrs.keys()) - _UNPRINTED:
         if key not in op.attrs:
             attrs.pop(key, None)
-        elif repr(op.attrs[key]) != repr(printed.attrs.get(key)):
+        elif _as_printed(op.attrs[key]) != _as_printed(printed.attrs.get(key)):
             attrs[key] = op.attrs[key]
     op.attrs = exact.attrs if attrs == exact.attrs else frozen(attrs)
     for value, was, own in zip(op.outputs, printed.outputs, exact.outputs, strict=False):
@@ -172,9 +172,15 @@ def _make_exact(op: Op, printed: Op, exact: Op) -> None:
             value.type = own.type
 
 
-def _same_when_lowered(old: Graph, new: Graph) -> dict[int, int]:
-    """Lowering builds every op anew, in the same order, with a few more between them."""
-    was, now = old.ops, [op for op in new if op.name != LAYOUT]
+def _as_printed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(_as_printed, value)]
+    return f"{value:g}" if isinstance(value, float) else format_attr(value)
+
+
+def _same_by_order(old: Graph, new: Graph) -> dict[int, int]:
+    """For programs that share no ids, but have their ops in the same order, with a few between."""
+    was, now = ([op for op in graph if op.name != LAYOUT] for graph in (old, new))
     keys = [[(op.base_kind, len(op.outputs)) for op in ops] for ops in (was, now)]
     if keys[0] == keys[1]:
         return {op.id: twin.id for op, twin in zip(now, was, strict=True)}

@@ -40,7 +40,7 @@ _LOWERED_ID = re.compile(r"[{,]origin_id:(\d+)")
 class Optimised(NamedTuple):
     """`own` are the target's own passes. `logs` and `dumps` are of the general ones after them.
 
-    The rest needs feeds: `copying` numbers the layout ops that gave a copy, each in its block.
+    All list a pass again for each nested block. The rest needs feeds: `copying` numbers the layout ops that gave a copy, each in its block.
     """
 
     outcome: ScriptResult
@@ -78,7 +78,7 @@ def optimise(
         has_run = outcome.ok and bool(samples)
         return Optimised(
             outcome,
-            [registered_name(name) for name in _first_round([name for name, _ in logs[:first]])],
+            [registered_name(name) for name, _ in logs[:first]],
             [each for each in logs[first:] if each[0] in GENERAL_PASSES],
             [_without_the_unread_weight(dump) for dump in split_dumps(text)],
             {numbers[name]: array for name, array in _read_folded(folder).items()},
@@ -110,12 +110,6 @@ def _run(
 ) -> ScriptResult:
     job = write_request(graph, samples, setup, folder) | {"printed": GENERAL_PASSES}
     return process.run(SCRIPTS / "optimise.py", job, folder, _VERBOSITY)
-
-
-def _first_round(names: list[str]) -> list[str]:
-    """The predictor goes through its passes again for each nested block."""
-    lengths = (n for n in range(1, len(names)) if names[n:] == names[:-n])
-    return names[: next(lengths, len(names))]
 
 
 def _read_folded(folder: Path) -> dict[str, Array]:

@@ -195,7 +195,7 @@ class PaddleProcess:
 def tidy_error(text: str) -> str:
     """Paddle's message on one line, without the C++ stack that may come before it."""
     summary = text.rpartition("Error Message Summary:")[2].strip().lstrip("-")
-    return " ".join(summary.split())
+    return " ".join(summary.split()).replace("In user code: ", "")
 
 
 def stack_in(text: str) -> tuple[str, ...]:

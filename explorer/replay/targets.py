@@ -35,18 +35,25 @@ def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
     if is_legacy(graph):
         return replay_legacy(graph, setup, process)
     with reporter(text="Starting Paddle's predictor"):
-        if setup.target == "gpu":
-            return _replay_gpu(graph, setup, process)
-        optimised = optimise(graph, setup, process)
+        optimised = optimise(graph, _with_its_list(setup), process)
+        if len(graph.blocks_by_id) > 1:
+            # A program with no nested block shows each pass once.
+            own = optimise(Graph(), _with_its_list(setup), process).own
+            optimised = optimised._replace(own=own)
         result = replay(graph, optimised.own, process)
-        result.passes = tuple(map(known_by_name, optimised.names))
-        if not result.failure:
+        is_broken = _reads_too_early(result.result)
+        if is_broken or not setup.runs_kernels:
+            unfit = GENERAL_PASSES if is_broken else AFTER_LOWERING
+            result.skipped = tuple(name for name in unfit if name not in setup.deleted)
+        followed = (name for name in optimised.names if name not in result.skipped)
+        result.passes = tuple(map(known_by_name, followed))
+        if not result.failure and not is_broken:
             _add_general_passes(result, optimised, setup, process)
     return result
 
 
 def with_known_deletions(graph: Graph, setup: Setup, process: PaddleProcess) -> Setup:
-    """Paddle deletes a pass that it does not have in silence, so a slip would look like a result."""
+    """Paddle ignores the deletion of a pass that it lacks, so a slip would look like a result."""
     if not setup.deleted:
         return setup
     every = every_pass(is_legacy(graph), setup._replace(deleted=()), process)
@@ -64,24 +71,19 @@ def with_known_deletions(graph: Graph, setup: Setup, process: PaddleProcess) -> 
 
 
 def every_pass(legacy: bool, setup: Setup, process: PaddleProcess) -> list[str]:
-    if not setup.runs_kernels:
-        return [*(setup.listed or GPU_PASSES), *GENERAL_PASSES]
     if legacy:
         return legacy_passes(setup, process)
-    return optimise(Graph(), setup, process).names
+    return optimise(Graph(), _with_its_list(setup), process).names
 
 
-def _replay_gpu(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
-    names = [name for name in setup.listed or GPU_PASSES if name not in setup.deleted]
-    result = replay(graph, names, process)
-    if not result.failure:
-        general = Setup("gpu", setup.deleted, listed=())
-        optimised = optimise(result.result, general, process)
-        result.passes += tuple(
-            known_by_name(name) for name in optimised.names if name not in AFTER_LOWERING
-        )
-        _add_general_passes(result, optimised, setup, process)
-    return result
+def _with_its_list(setup: Setup) -> Setup:
+    is_unlisted = not setup.runs_kernels and setup.listed is None
+    return setup._replace(listed=GPU_PASSES) if is_unlisted else setup
+
+
+def _reads_too_early(graph: Graph) -> bool:
+    """Paddle saves such an operand as absent. The step that did this is found to be wrong."""
+    return any(op.name == COMBINE and None in op.inputs for op in graph)
 
 
 def _add_general_passes(
@@ -92,7 +94,7 @@ def _add_general_passes(
         passes.sharing = _sharing_layouts(result.first, optimised, setup, process)
     dumps = iter(dump for dump in optimised.dumps if dump.is_whole)
     for name, log in optimised.logs:
-        if name in AFTER_LOWERING and not setup.runs_kernels:
+        if name in result.skipped:
             return
         if before := next(dumps, None):
             passes.reach(before)
@@ -100,12 +102,13 @@ def _add_general_passes(
             result.fail_in(known_by_name(name), optimised.outcome)
             return
         passes.add(name, log, after)
-    if not optimised.outcome.ok and not optimised.logs:
+    # After lowering, it is a kernel that could not be set up, which running the predictor shows.
+    if optimised.outcome.ok or any(name in AFTER_LOWERING for name, _ in optimised.logs):
+        return
+    if not optimised.logs:
         result.fail_in(result.passes[-1], optimised.outcome)
-    elif not optimised.outcome.ok and setup.runs_kernels:
-        # Otherwise a kernel could not be set up, which running the predictor then shows.
-        if not any(name in AFTER_LOWERING for name, _ in optimised.logs):
-            result.fail_in(LOWERING, optimised.outcome)
+    elif setup.runs_kernels:
+        result.fail_in(LOWERING, optimised.outcome)
 
 
 def _sharing_layouts(

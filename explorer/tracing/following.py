@@ -15,7 +15,7 @@ from explorer.passes.targets import Setup, choose_target, pass_names
 from explorer.predictor.config import is_config, read_config
 from explorer.predictor.locating import as_pir
 from explorer.replay.process import PaddleProcess
-from explorer.replay.targets import AFTER_LOWERING, with_known_deletions
+from explorer.replay.targets import with_known_deletions
 from explorer.tracing.request import Request
 
 
@@ -71,7 +71,4 @@ def following(request: Request, wanted: Wanted, paddle: PaddleProcess) -> Reques
         graph = as_pir(graph)
         unfollowed += ("the legacy GPU passes (the PIR ones are shown, on a translation)",)
     setup = with_known_deletions(graph, wanted.setup, paddle)
-    skipped = () if setup.runs_kernels else AFTER_LOWERING
-    return replace(
-        request, graph=graph, paddle=paddle, setup=setup, unfollowed=unfollowed, skipped=skipped
-    )
+    return replace(request, graph=graph, paddle=paddle, setup=setup, unfollowed=unfollowed)

@@ -79,7 +79,8 @@ def trace(
         request = replace(request, passes=chosen, paddle=paddle, skipped=tuple(skipped))
     history = request.run()
     if isinstance(history, Replay):
-        request = replace(request, passes=history.passes)
+        skipped_passes = request.skipped or history.skipped
+        request = replace(request, passes=history.passes, skipped=skipped_passes)
     return traced(history, request)
 
 

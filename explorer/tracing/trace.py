@@ -92,7 +92,7 @@ class Trace:
 
     @property
     def skipped_passes(self) -> list[str]:
-        """The passes of the predictor that the pipeline "onednn", or the target "gpu", leaves out."""
+        """The passes of the predictor that were not replayed."""
         return list(self.request.skipped)
 
     @property
