@@ -59,7 +59,7 @@ def comparison_data(comparison: Comparison) -> Any:
     names = "outcome versions added dropped first_difference op pass_name step drift summary"
     data = {name.removesuffix("_name"): getattr(comparison, name) for name in names.split()}
     sides = [
-        {"outcome": trace.outcome, "findings": [*map(_finding_data, trace.findings)]}
+        trace and {"outcome": trace.outcome, "findings": [*map(_finding_data, trace.findings)]}
         for trace in comparison.traces
     ]
     return _plain({"format": FORMAT, **data, "traces": sides})

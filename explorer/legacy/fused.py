@@ -117,7 +117,9 @@ def fused_matmul(site: Site) -> None:
     # These stay from the `matmul` that it was. The kernel reads their successors.
     site.ignore("alpha", "transpose_X", "transpose_Y")
     operands = [site.input("X"), site.input("Y"), site.optional("ResidualData")]
-    moves = [f"fused_{move}_{end}" for move in ("reshape", "transpose") for end in ("X", "Y", "Out")]
+    moves = [
+        f"fused_{move}_{end}" for move in ("reshape", "transpose") for end in ("X", "Y", "Out")
+    ]
     attrs = read_attrs(site, {"trans_x": False, "trans_y": False, "matmul_alpha": 1.0})
     attrs |= _given(site, {**_AFTERWARDS, **{name: [] for name in moves}})
     scales = {"Scale_x": 1.0, "Scale_y": 1.0, "Scale_out": 1.0, "Scale_in_eltwise": 0.0}

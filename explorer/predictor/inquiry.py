@@ -22,7 +22,7 @@ from explorer.predictor.judging import JudgedRun, Subject
 from explorer.predictor.locating import Cut, Locator, as_pir
 from explorer.predictor.narrower import detours
 from explorer.predictor.op_errors import COLUMNS, OpError, op_errors
-from explorer.predictor.report import PredictorReport
+from explorer.predictor.report import NO_BF16, PredictorReport
 from explorer.predictor.runnable import runnable
 from explorer.predictor.script import predictor_script
 from explorer.reduce.reproduction import Reduction, write_reproduction
@@ -107,7 +107,8 @@ class Inquiry:
             message=baseline.answer.message or None,
             drift=baseline.drift,
             latency_ms=baseline.answer.latency_ms,
-            notes=tuple(self._precision_note()),
+            notes=tuple(note for note in self._precision_note() if note != NO_BF16),
+            lacks_bf16=self._lacks_bf16,
             stack=baseline.answer.stack,
             ops=Table(self._op_errors, "ops", COLUMNS),
             reference="unoptimised Paddle" if self._subject.lacking else "the executor",
@@ -139,10 +140,15 @@ class Inquiry:
         verb = "agrees with" if is_float32 else "runs, and was measured against"
         return f"{who} {verb} unoptimised Paddle. Error: {attempt.drift}."
 
+    @property
+    def _lacks_bf16(self) -> bool:
+        answer = self._baseline.answer
+        return self._setup.target == "bf16" and answer.ending == "done" and not answer.used_bf16
+
     def _precision_note(self) -> list[str]:
         answer, notes = self._baseline.answer, []
-        if self._setup.target == "bf16" and answer.ending == "done" and not answer.used_bf16:
-            notes.append("Paddle does not enable bf16 on this CPU, so no bf16 kernel was run.")
+        if self._lacks_bf16:
+            notes.append(NO_BF16)
         if self._setup.target == "int8" and answer.ending == "done" and not answer.used_int8:
             notes.append("Paddle has int8 passes only for a .pdmodel file, so none was run.")
         if is_legacy(self._subject.graph) and not self._traced.setup:

@@ -39,7 +39,7 @@ def meaning_of(op: Op) -> Hashable:
 
 
 def differing_ops(first: Graph, second: Graph) -> tuple[list[Op], list[Op]]:
-    """The ops of each that the other lacks: an op is known by its meaning and its operands' kinds."""
+    """The ops of each that the other lacks. An op is known by its meaning and its sources."""
     keys = [{op: _key(op) for op in graph if _computes(op)} for graph in (first, second)]
     found = []
     for own, other in (keys, keys[::-1]):

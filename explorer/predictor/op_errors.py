@@ -19,6 +19,7 @@ from explorer.ir import Array, Graph, Op
 from explorer.ir.legacy import is_legacy
 from explorer.ir.op import OpLabel
 from explorer.predictor.answer import OpResult
+from explorer.replay.states import as_declared
 from explorer.replay.targets import instructions
 
 COLUMNS = ("op", "layer", "sqnr_db", "own_sqnr_db", "is_astray")
@@ -51,12 +52,7 @@ def op_errors(graph: Graph, feeds: Feeds, results: Sequence[OpResult]) -> list[O
         with suppress(ExplorerError):
             run.run()
     return [
-        OpError(
-            OpLabel.of(op),
-            op.layer,
-            *(found[op].sqnr_db if op in found else None for found in (unrounded.found, own.found)),
-            op in own.astray,
-        )
+        OpError(OpLabel.of(op), op.layer, unrounded.sqnr_db(op), own.sqnr_db(op), op in own.astray)
         for op in graph.block
         if op in real
     ]
@@ -94,6 +90,9 @@ class _Beside(Interpreter):
         self.nearest(op, results)
         return results
 
+    def sqnr_db(self, op: Op) -> float | None:
+        return self.found[op].sqnr_db if op in self.found else None
+
     def nearest(self, op: Op, results: Sequence[Data]) -> tuple[int, Array] | None:
         """The op's main result, and the real one like it: the hook gives them in any order."""
         index = next((i for i, value in enumerate(op.outputs) if value.use_count), 0)
@@ -101,6 +100,8 @@ class _Beside(Interpreter):
             return None
         named = [each for each in self.real[op] if each.variable == op.outputs[index].name]
         arrays = [each.read() for each in named or self.real[op]]
+        if op.kind == "quantize":
+            arrays = [as_declared(array, op.outputs[index].dtype) for array in arrays]
         pairs = [(compare(results[index], array, dtypes=False), array) for array in arrays]
         self.found[op], array = max(pairs, key=lambda p: (not p[0].mismatch, p[0].sqnr_db))
         return index, array

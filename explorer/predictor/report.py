@@ -18,15 +18,17 @@ from explorer.predictor.op_errors import OpError
 from explorer.reduce.reproduction import Reduction
 from explorer.replay.process import describe_stack
 
+NO_BF16 = "Paddle does not enable bf16 on this CPU, so no bf16 kernel was run."
+
 
 @dataclass(frozen=True, repr=False)
 class PredictorReport:
     """`ok` is False if the predictor threw, crashed, hung or gave wrong values.
 
     It is `conclusive` unless a wrong value could have gone unseen. `message` is Paddle's own, and
-    `drift` is from the outputs of the `reference`. A fault of the `kind` "rewrite" has a `pass_name`.
-    `program` is the smallest one that fails in the same way, on `feeds`. `stack` is Paddle's C++
-    trace, and `ops` has each op's real error.
+    `drift` is from the outputs of the `reference`. A fault of the `kind` "rewrite" has a
+    `pass_name`. `program` is the smallest one that fails in the same way, on `feeds`. `stack` is
+    Paddle's C++ trace, and `ops` has each op's real error.
     """
 
     ok: bool
@@ -44,6 +46,8 @@ class PredictorReport:
     avoidance: Avoidance | None = None
     # Those of the findings that limit what was run.
     notes: tuple[str, ...] = ()
+    # Whether bf16 was asked for on a CPU where Paddle stays in float32.
+    lacks_bf16: bool = False
     stack: tuple[str, ...] = ()
     ops: Sequence[OpError] = ()
     reference: str = "the executor"

@@ -35,6 +35,14 @@ class Failure(NamedTuple):
         return f"Paddle {_VERBS[self.ending]} in {self.pass_name}: {self.message}"
 
 
+class CannotLoad(ExplorerError):
+    def __init__(self, version: str, model: str, message: str) -> None:
+        self.version = version
+        self.cause = f"Paddle {version} cannot load {model}: {message.rstrip('.')}."
+        remedy = "Name a Paddle that runs this model with paddle_python= (--paddle-python)."
+        super().__init__(f"{self.cause} {remedy}")
+
+
 class Replay(History):
     """`passes` are all that were asked for, by their registered names, whether or not they ran.
 
@@ -96,11 +104,8 @@ def _run_model(
     return outcome
 
 
-def cannot_load(graph: Graph, process: PaddleProcess, outcome: ScriptResult) -> ExplorerError:
-    return ExplorerError(
-        f"Paddle {process.version} cannot load {graph.name}: {outcome.message.rstrip('.')}. "
-        "Name a Paddle that runs this model with paddle_python= (--paddle-python)."
-    )
+def cannot_load(graph: Graph, process: PaddleProcess, outcome: ScriptResult) -> CannotLoad:
+    return CannotLoad(process.version, graph.name, outcome.message)
 
 
 def watch_states(folder: Path, passes: int, report: Progress) -> Callable[[], bool]:

@@ -40,7 +40,8 @@ _LOWERED_ID = re.compile(r"[{,]origin_id:(\d+)")
 class Optimised(NamedTuple):
     """`own` are the target's own passes. `logs` and `dumps` are of the general ones after them.
 
-    All list a pass again for each nested block. The rest needs feeds: `copying` numbers the layout ops that gave a copy, each in its block.
+    All three list a pass again for each nested block. The rest needs feeds: `copying` numbers
+    the layout ops that gave a copy, each in its block.
     """
 
     outcome: ScriptResult

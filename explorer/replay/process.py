@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.05
 _SHOWN_CALLS = 4
 # Paddle writes some files without looking at whether it could, so a failure is followed by a trial.
 _ROOM_BYTES = 2**18
-_DRIVEN = "pir-explorer drives Paddle 3.0 to 3.3, and Paddle 2.6 for a .pdmodel file with a target"
+_DRIVEN = "This needs Paddle 3.0 to 3.3, or Paddle 2.6 for a .pdmodel file with a target"
 _STACK = re.compile(r"C\+\+ Traceback.*\n-+\n((?:\d+ +.*\n)+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LAST_WORDS = re.compile(r"(?:^FatalError: |^\s*what\(\):\s*|^F\d{4} [^\]]*\] )(.+)", re.MULTILINE)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from html import escape
 
 from explorer.analysis.table import html_table
@@ -19,6 +20,7 @@ from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
 from explorer.predictor.meaning import differing_ops
 from explorer.predictor.tolerance import RELATIVE
+from explorer.replay.backend import CannotLoad
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import Cursor, PassRun
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, PASS, Finding
@@ -37,20 +39,21 @@ class Comparison:
 
     `added` and `dropped` are the second version's passes against the first's. `first_difference`
     is the pass after which the programs first differ in meaning. `op`, `pass_name` and `step` say
-    what is behind a failure, and `drift` is between the two predictors' outputs.
+    what is behind a failure, and `drift` is between the two predictors' outputs. A version that
+    cannot load the model has no trace.
     """
 
     outcome: str
-    traces: tuple[Trace, Trace]
+    traces: tuple[Trace | None, Trace | None]
     versions: tuple[str, str]
-    added: list[str]
-    dropped: list[str]
-    first_difference: str | None
-    op: OpLabel | None
-    pass_name: str | None
-    step: int | None
-    drift: Drift | None
     lines: tuple[str, ...]
+    added: Sequence[str] = ()
+    dropped: Sequence[str] = ()
+    first_difference: str | None = None
+    op: OpLabel | None = None
+    pass_name: str | None = None
+    step: int | None = None
+    drift: Drift | None = None
 
     @property
     def ok(self) -> bool:
@@ -67,6 +70,7 @@ class Comparison:
         rows = [
             [f"Paddle {version}", each.outcome, len(each.request.passes), len(each.result), real]
             for version, each in zip(self.versions, self.traces, strict=True)
+            if each
             for real in [each.review.measured or None]
         ]
         table = html_table(["", "outcome", "passes", "ops at the end", "real run"], rows)
@@ -90,35 +94,62 @@ def compare(
     for python in pythons:
         PaddleProcess(python)
     graph = model if isinstance(model, Graph) else load(model)
-    old, new = (
-        trace(
-            graph,
-            None,
-            feeds,
-            "paddle",
-            paddle_python=p,
-            target=target,
-            delete_passes=delete_passes,
-        )
-        for p in pythons
+    follow = partial(
+        trace, graph, None, feeds, "paddle", target=target, delete_passes=delete_passes
     )
-    was, now = (str(each.request.paddle and each.request.paddle.version) for each in (old, new))
+    old, new = (_or_refusal(partial(follow, paddle_python=python)) for python in pythons)
+    was, now = _version(old), _version(new)
     names = (f"Paddle {was}", f"Paddle {now}") if was != now else ("the first", "the second")
+    if isinstance(old, CannotLoad) or isinstance(new, CannotLoad):
+        return _with_one_refusing(old, new, names)
     faults = [next((f for f in each.findings if f.severity == FAIL), None) for each in (old, new)]
     drift = _drift(old, new)
     outcome, headline = _verdict((old, new), faults, drift, names)
     added, dropped = _only_in(new, old), _only_in(old, new)
     parting, difference = _first_difference(old, new, names)
-    lines = [f"{graph.name}, with the target {old.target}: {outcome}. {headline}"]
+    lines = [f"{_subject(old)}: {outcome}. {headline}"]
     for name, fault in zip(names, faults, strict=True):
-        lines += [f"In {name}: {fault.summary}", f"  Next: {fault.advice}"] if fault else []
+        lines += [f"[{name}] {fault.summary}", f"  Next: {fault.advice}"] if fault else []
     lines += [f"Between the two predictors' outputs: {drift}."] if drift and drift.max_abs else []
     lines += [*_pass_lines(added, dropped, names), difference]
     lines += dict.fromkeys(note for each in (old, new) for note in each.caveats)
     cause = faults[1] or faults[0]
     where = (cause.op, cause.pass_name, cause.step) if cause else (None, None, None)
     found = added, dropped, parting, *where, drift
-    return Comparison(outcome, (old, new), (was, now), *found, tuple(lines))
+    return Comparison(outcome, (old, new), (was, now), tuple(lines), *found)
+
+
+def _or_refusal(follow: Callable[[], Trace]) -> Trace | CannotLoad:
+    try:
+        return follow()
+    except CannotLoad as refusal:
+        return refusal
+
+
+def _version(side: Trace | CannotLoad) -> str:
+    if isinstance(side, CannotLoad):
+        return side.version
+    return side.request.paddle.version if side.request.paddle else ""
+
+
+def _subject(side: Trace) -> str:
+    return f"{side.name}, with the target {side.target}"
+
+
+def _with_one_refusing(
+    old: Trace | CannotLoad, new: Trace | CannotLoad, names: tuple[str, str]
+) -> Comparison:
+    """If neither loads the model, the fault is the file's."""
+    loaded, refusal, name = (old, new, names[0]) if isinstance(old, Trace) else (new, old, names[1])
+    if isinstance(loaded, CannotLoad):
+        raise loaded
+    assert isinstance(refusal, CannotLoad)
+    lines = (
+        f"{_subject(loaded)}: {FAIL}. Only {name} loads it, and its outcome is {loaded.outcome}.",
+        refusal.cause,
+    )
+    traces = (loaded, None) if loaded is old else (None, loaded)
+    return Comparison(FAIL, traces, (_version(old), _version(new)), lines)
 
 
 def _drift(old: Trace, new: Trace) -> Drift | None:
@@ -126,7 +157,7 @@ def _drift(old: Trace, new: Trace) -> Drift | None:
     runs = [[SampleOutputs([*each]) for each in report.outputs] for report in reports if report]
     if not old.request.runs_kernels and not any(e.review.evidence.made_up for e in (old, new)):
         runs = [each.review.evidence.final for each in (old, new)]
-    return drift_between(*runs, False) if len(runs) == 2 and all(runs) else None
+    return drift_between(runs[0], runs[1], False) if len(runs) == 2 and all(runs) else None
 
 
 def _verdict(

@@ -27,7 +27,9 @@ def weight(*shape, low=-0.5):
 
 
 def conv(x, channels=4, size=1, groups=1, bias=True):
-    out = F.conv2d(x, weight(channels, x.shape[1] // groups, size, size), None, 1, size // 2, 1, groups)
+    out = F.conv2d(
+        x, weight(channels, x.shape[1] // groups, size, size), None, 1, size // 2, 1, groups
+    )
     return biased(out) if bias else out
 
 
@@ -37,7 +39,9 @@ def biased(x):
 
 def norm(x):
     count = x.shape[1]
-    return F.batch_norm(x, weight(count), weight(count, low=0.5), weight(count, low=0.5), weight(count))
+    return F.batch_norm(
+        x, weight(count), weight(count, low=0.5), weight(count, low=0.5), weight(count)
+    )
 
 
 def linear(x, size):
@@ -224,10 +228,14 @@ def calibrated(program, executor):
         if slots and block.var(each.output(slots[0])[0]).dtype == paddle.float32:
             results[each] = each.output(slots[0])
     names = [name for group in results.values() for name in group]
-    found = dict(zip(names, executor.run(program.clone(), {"x": X}, names, return_numpy=False), strict=True))
+    found = dict(
+        zip(names, executor.run(program.clone(), {"x": X}, names, return_numpy=False), strict=True)
+    )
     for each, group in results.items():
         each._set_attr("quantization_type", "post_training_abs_max")
-        each._set_attr("out_threshold", float(max(np.abs(np.array(found[name])).max() for name in group)))
+        each._set_attr(
+            "out_threshold", float(max(np.abs(np.array(found[name])).max() for name in group))
+        )
 
 
 def save(name, prefix):

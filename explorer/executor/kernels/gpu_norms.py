@@ -33,7 +33,7 @@ def _refuse_quantised(quant_scale: float) -> None:
 def _row_shape(x: Array, first_axis: int, scale: Array | None) -> tuple[int, ...]:
     """The axes that are normalised together. These kernels do not count axes from the end."""
     require(0 <= first_axis < x.ndim, f"the GPU kernel cannot take begin_norm_axis={first_axis}")
-    row = x.shape[first_axis:]
+    row: tuple[int, ...] = x.shape[first_axis:]
     if scale is not None:
         problem = f"a scale of shape {list(scale.shape)} does not fit rows of shape {list(row)}"
         require(scale.shape[:1] == (math.prod(row),), problem)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from explorer.check.verdict import LARGE_LOSS_DB
 from explorer.predictor import PredictorReport
 from explorer.replay.process import describe_stack
-from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN, Finding
+from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN, Finding, ranked
 
 
 def with_the_predictor(found: Sequence[Finding], report: PredictorReport | None) -> list[Finding]:
@@ -18,13 +18,17 @@ def with_the_predictor(found: Sequence[Finding], report: PredictorReport | None)
         return list(found)
     tried = report.avoidance
     blamed = report.pass_name or (tried.pass_name if tried and report.ok else None)
-    for index, finding in enumerate(found):
-        if finding.severity == FAIL and blamed and finding.pass_name == blamed:
-            # A crash has been told in Paddle's own words already.
-            seen = "" if finding.kind == "crash" else f" {report.findings[0]}"
-            advice = tried.summary if tried else finding.advice
-            confirmed = replace(finding, summary=finding.summary + seen, advice=advice)
-            return [*found[:index], confirmed, *found[index + 1 :]]
+    if faults := [f for f in found if f.severity == FAIL and blamed and f.pass_name == blamed]:
+        first, *others = ranked(faults)
+        # A crash has been told in Paddle's own words already.
+        seen = "" if first.kind == "crash" else f" {report.findings[0]}"
+        advice = tried.summary if tried else first.advice
+        again = f"{tried.line} avoids this too." if tried and tried.works else None
+        return [
+            replace(first, summary=first.summary + seen, advice=advice),
+            *(replace(each, advice=again or each.advice) for each in others),
+            *(each for each in found if each not in faults),
+        ]
     if report.message and any(report.message in each.summary for each in found):
         # The replay saw the same failure, but could not say at which op.
         found = [each for each in found if each.kind != "crash"]

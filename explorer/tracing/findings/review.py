@@ -13,6 +13,7 @@ from explorer.check.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift
 from explorer.predictor import PredictorReport
+from explorer.predictor.report import NO_BF16
 from explorer.progress import Progress, reporter
 from explorer.tracing.findings import steps
 from explorer.tracing.findings.evidence import Evidence
@@ -137,6 +138,12 @@ class Review:
         if self._trouble:
             summary = "The predictor's kernels were not run."
             yield Finding(INCONCLUSIVE, "unchecked", summary, self._trouble)
+        if self._predict and self.predictor and self.predictor.lacks_bf16:
+            advice = (
+                "These are the float32 passes. Check on a CPU with AVX-512, or simulate bf16 with "
+                "--passes onednn,bf16 in place of the target."
+            )
+            yield Finding(INCONCLUSIVE, "unchecked", NO_BF16, advice)
         yield from self.gate.findings()
         yield from steps.hidden_moves(evidence)
         yield from flagged_scales(evidence, self._scales, report)
