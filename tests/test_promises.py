@@ -10,8 +10,9 @@ import explorer
 
 # Parameters in order, with "*" before those that are keyword-only. Later ones may be added.
 SIGNATURES = {
-    "trace": "graph_or_path passes feeds backend * pins paddle_python expected",
-    "explore": "graph_or_path passes feeds backend * pins paddle_python expected",
+    "trace": "graph_or_path passes feeds backend * pins paddle_python expected target delete_passes",
+    "explore": "graph_or_path passes feeds backend * pins paddle_python expected target delete_passes",
+    "compare": "model pythons target feeds delete_passes",
     "load": "path params",
     "save": "graph path",
     "run": "graph_or_path feeds",
@@ -25,7 +26,8 @@ MEMBERS = {
     "trace": "accuracy avoid backend check checked conversions conversions_at decisions drift "
     "drifts failure finish first_wrong matches name near_misses notes pin pins placements "
     "placements_at precision_map prices reduce repair result run_predictor scales scales_at "
-    "skipped_passes steps switched_off tally to_html unpin why_not without outcome findings",
+    "skipped_passes steps switched_off tally to_html unpin why_not without outcome findings "
+    "target",
     "step": "after before index notes pass_name pattern reduce summary verdict",
     "verdict": "error involved max_abs notes reason sqnr_db counterexample",
     "graph": "find inputs missing_weights name weights",

@@ -11,12 +11,13 @@ from explorer.check.edge_types import Mismatch, blame_mismatches
 from explorer.check.judge import Judge
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict
 from explorer.check.whole_pass import keeps_the_outputs
-from explorer.evaluate.drift import Drift, drift_between
+from explorer.evaluate.drift import NOT_MEASURED, Drift, drift_between
 from explorer.evaluate.recording import Recording
 from explorer.evaluate.samples import Samples
 from explorer.evaluate.sizes import other_sizes
 from explorer.evaluate.terms import Term
 from explorer.ir import Graph
+from explorer.ir.traits import PARAMETER
 from explorer.progress import Progress, reporter
 from explorer.rewrite import Cursor, History
 
@@ -134,6 +135,14 @@ class Checker:
     def _mismatches(self) -> dict[int, Mismatch]:
         return blame_mismatches(self.history)
 
+    def _reads_unknown_constants(self, position: int) -> bool:
+        """A log holds no folded values. Made-up ones would move the outputs of a sound model."""
+        graph = self._graph_at(position)
+        unknown = {*graph.missing_weights} - {*self.history.first.missing_weights}
+        return bool(unknown) and any(
+            op.output.label in unknown and not op.is_unused for op in graph.find(PARAMETER)
+        )
+
     def _measure_finished_passes(self) -> None:
         for run in self.history.runs[len(self.drifts) :]:
             if run.stop > len(self.verdicts):
@@ -142,6 +151,9 @@ class Checker:
                 self.drifts.append(
                     self.drifts[-1] if self.drifts else Drift(0.0, float("inf"), None)
                 )
+                continue
+            if self._reads_unknown_constants(run.stop):
+                self.drifts.append(NOT_MEASURED)
                 continue
             self._given.restart()
             outputs = self.samples.outputs_at(run.stop, self._given.at(run.stop))

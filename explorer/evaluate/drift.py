@@ -36,7 +36,7 @@ class Drift:
         return min(self.sqnr_db, math.inf if self.logits_sqnr_db is None else self.logits_sqnr_db)
 
     def __str__(self) -> str:
-        if self.note and self.max_abs == math.inf:
+        if self.note and not math.isfinite(self.max_abs):
             return self.note
         if self.max_abs == 0:
             text = "none"
@@ -47,6 +47,11 @@ class Drift:
         if self.logits_sqnr_db is not None:
             text += f"; {self.logits_sqnr_db:z.1f} dB before {self.saturated}, which is saturated"
         return f"{text}; {self.note}" if self.note else text
+
+
+NOT_MEASURED = Drift(
+    math.nan, math.nan, None, note="not measured, because the folded constants have no values"
+)
 
 
 @dataclass(frozen=True, slots=True)

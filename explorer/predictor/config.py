@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError
 from explorer.formats.files import save
+from explorer.formats.legacy.writer import write_legacy_program
 from explorer.formats.locate import WEIGHTS_SUFFIX, is_legacy_program
 from explorer.ir import Graph
 from explorer.passes.targets import Setup
 from explorer.replay.older import in_version
 from explorer.replay.optimising import GENERAL_PASSES
 from explorer.replay.pipeline import registered_name
-from explorer.replay.process import workspace
+from explorer.replay.process import tidy_error, workspace
 from explorer.replay.requests import with_a_weight
 from explorer.replay.scripts.configure import configure
 
@@ -50,18 +51,18 @@ def read_config(config: Any) -> ReadConfig:
         raise ExplorerError("This Config holds its model in memory. Give it the model's files.")
     if not (program := config.prog_file() or config.model_dir()):
         raise ExplorerError("This Config has no model. Call config.set_model(program, weights).")
-    unfollowed = [name for method, name in _UNFOLLOWED.items() if _is_on(config, method)]
+    engines = [name for method, name in _UNFOLLOWED.items() if _is_on(config, method)]
     summary = config.summary() if hasattr(config, "summary") else ""
-    unfollowed += [
+    unfollowed = engines + [
         n for row, n in _UNFOLLOWED_ROWS.items() if re.search(rf"{row} +\| true", summary)
     ]
     setup = Setup(_target(config))
     is_pir = Path(program).is_file() and not is_legacy_program(Path(program))
     if not is_pir and _is_on(config, "new_ir_enabled"):
         unfollowed.append("enable_new_ir() on a .pdmodel file")
-    if setup.runs_kernels and (
-        lists := _pir_lists(config, setup) if is_pir else _lists(config, setup)
-    ):
+    # Another engine would take the empty model too, and might refuse it.
+    can_ask = setup.runs_kernels and not engines
+    if can_ask and (lists := _lists(config, setup, is_pir)):
         setup = _with_list(setup, *lists)
     else:
         unfollowed.append("any pass that the Config deletes (name those with delete_passes=)")
@@ -89,54 +90,72 @@ def _target(config: Any) -> str:
     return "bf16" if any("bfloat16" in n for n in config.pass_builder().all_passes()) else "onednn"
 
 
-def _usual(setup: Setup, files: list[str]) -> Any:
-    return configure(setup._asdict() | {"files": files})
+def _lists(config: Any, setup: Setup, is_pir: bool) -> tuple[list[str], list[str]] | None:
+    """The passes of the Config, and those of its target.
 
-
-def _lists(config: Any, setup: Setup) -> tuple[list[str], list[str]]:
-    """The legacy passes of the Config, and those of its target."""
-    usual = _usual(setup, [])
-    own = config.pass_builder().all_passes() if config.ir_optim() else []
-    return own, usual.pass_builder().all_passes()
-
-
-def _pir_lists(config: Any, setup: Setup) -> tuple[list[str], list[str]] | None:
-    """No method tells which PIR passes are deleted, so a copy optimises a program with no ops.
-
-    A Config cannot be sent to another process, except by forking this one.
+    No method tells which are deleted, so a copy optimises a program with no ops. A Config cannot
+    be sent to another process, except by forking this one.
     """
     if "fork" not in multiprocessing.get_all_start_methods():
         return None
     with workspace() as folder:
-        program = save(with_a_weight(in_version(Graph(), 1)), folder / "empty.json")
-        files = [str(program), str(program.with_suffix(WEIGHTS_SUFFIX))]
+        files = _empty_model(folder, is_pir)
         fork = multiprocessing.get_context("fork")
-        child = fork.Process(target=_print_passes, args=(config, setup, files, folder))
+        child = fork.Process(target=_optimise_twice, args=(config, setup, files, folder))
         child.start()
         child.join(_SECONDS)
         child.kill()
+        if (folder / "error").exists():
+            raise ExplorerError(
+                "Paddle cannot build a predictor from this Config, even for a model with no ops, "
+                f"so one of its settings is at fault: {tidy_error((folder / 'error').read_text())}"
+            )
         if not (folder / "done").exists():
             return None
-        own, usual = (
-            [registered_name(name.decode()) for name in _BANNER.findall(path.read_bytes())]
-            for path in (folder / "own", folder / "usual")
-        )
-    return own, usual
+        read = _printed_passes if is_pir else _drawn_passes
+        return read(folder / "own"), read(folder / "usual")
 
 
-def _print_passes(config: Any, setup: Setup, files: list[str], folder: Path) -> None:
+def _empty_model(folder: Path, is_pir: bool) -> list[str]:
+    program = folder / ("empty.json" if is_pir else "empty.pdmodel")
+    if is_pir:
+        save(with_a_weight(in_version(Graph(), 1)), program)
+    else:
+        program.write_bytes(write_legacy_program(Graph()))
+        program.with_suffix(WEIGHTS_SUFFIX).touch()
+    return [str(program), str(program.with_suffix(WEIGHTS_SUFFIX))]
+
+
+def _optimise_twice(config: Any, setup: Setup, files: list[str], folder: Path) -> None:
     from paddle import inference
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     try:
         config.set_model(*files)
-        for name, each in (("own", config), ("usual", _usual(setup, files))):
-            os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), 1)
+        usual = configure(setup._asdict() | {"files": files})
+        for name, each in (("own", config), ("usual", usual)):
+            (folder / name).mkdir()
+            os.chdir(folder / name)
+            os.dup2(os.open("printed", os.O_WRONLY | os.O_CREAT), 1)
             each.switch_ir_debug(True)
+            each.set_optim_cache_dir(str(folder / name))
             inference.create_predictor(each)
         (folder / "done").touch()
+    except Exception as error:
+        (folder / "error").write_text(str(error))
     finally:
         os._exit(0)
+
+
+def _printed_passes(folder: Path) -> list[str]:
+    names = _BANNER.findall((folder / "printed").read_bytes())
+    return [registered_name(name.decode()) for name in names]
+
+
+def _drawn_passes(folder: Path) -> list[str]:
+    """The legacy predictor writes a numbered drawing after each pass."""
+    parts = (path.stem.partition("_ir_") for path in folder.glob("*_ir_*.dot"))
+    return [name for _, name in sorted((int(number), name) for number, _, name in parts)]
 
 
 def _with_list(setup: Setup, own: list[str], usual: list[str]) -> Setup:

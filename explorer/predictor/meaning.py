@@ -18,7 +18,10 @@ _PRECISIONS = ("bfloat16", "int8")
 
 
 def meaning_of(op: Op) -> Hashable:
-    """The op's kind, precision and attributes, less those that change no result."""
+    """The op's kind, precision and attributes, less those that change no result.
+
+    Working in place is left out too. Where that does harm, a step is wrong.
+    """
     precision = next(
         (v for k, v in op.attrs.items() if "data_type" in k and v in _PRECISIONS), None
     )
@@ -27,7 +30,7 @@ def meaning_of(op: Op) -> Hashable:
     )
     try:
         steps = translate(op).ops if op.name.startswith(LEGACY) and not op.blocks else [op]
-        calls = [(step.kind, prepare(step)) for step in steps]
+        calls = [(step.base_kind, prepare(step)) for step in steps]
         attrs: Hashable = tuple(
             (kind, _plain({**(call.kernel.function.__kwdefaults__ or {}), **call.attrs}))
             for kind, call in calls
@@ -35,7 +38,7 @@ def meaning_of(op: Op) -> Hashable:
     except ExplorerError:
         # With no kernel to say which attributes matter, an empty one is taken for an absent one.
         attrs = _plain({k: v for k, v in op.attrs.items() if v and k not in BOOKKEEPING})
-    return op.kind, is_onednn, precision, attrs
+    return op.base_kind, is_onednn, precision, attrs
 
 
 def differing_ops(first: Graph, second: Graph) -> tuple[list[Op], list[Op]]:

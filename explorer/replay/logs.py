@@ -8,6 +8,8 @@ from explorer.formats.decoding import decode
 from explorer.formats.files import reading
 from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Graph
+from explorer.ir.attrs import as_float32
+from explorer.ir.op import frozen
 from explorer.ir.traits import PARAMETER, SHADOW_OUTPUT
 from explorer.passes.pipelines import known_by_name
 from explorer.replay.align import align
@@ -44,7 +46,7 @@ def history_of_log(first: Graph, path: Path) -> History:
 
 class _Log:
     def __init__(self, first: Graph, dumps: list[Dump]) -> None:
-        self.history = History(first)
+        self.history = History(_restore_sixths(first.copy()))
         self.dumps = dumps
         self._shown = _text(dumps[0])
 
@@ -70,6 +72,7 @@ class _Log:
         graph = self.history.result
         target = read_dump(dump, graph.name)
         _keep_the_outputs(graph, target)
+        _restore_sixths(target)
         same = align(graph, target)
         if name == BETWEEN_PASSES and len(same) < min(len(graph), len(target)) / 2:
             line = dump.lines[0][0]
@@ -86,6 +89,18 @@ class _Log:
 
 def _text(dump: Dump) -> list[str]:
     return [line for _, line in dump.lines]
+
+
+def _restore_sixths(graph: Graph) -> Graph:
+    """A fused hardswish has the slope 1/6. At six digits, its result is not zero at -3."""
+    for op in graph:
+        if op.attrs.get("fuse_activation") == "hard_swish":
+            op.attrs = frozen({**op.attrs, "fuse_alpha": _unrounded(op.attrs.get("fuse_alpha", 0))})
+    return graph
+
+
+def _unrounded(slope: float) -> float:
+    return as_float32(1 / 6) if f"{slope:g}" == f"{1 / 6:g}" else slope
 
 
 def _keep_the_outputs(graph: Graph, target: Graph) -> None:

@@ -15,7 +15,7 @@ from explorer.ir.traits import COMBINE, INPUT_OPS, LAYOUT
 from explorer.passes.pipelines import known_by_name
 from explorer.passes.targets import Setup
 from explorer.progress import reporter
-from explorer.replay.backend import Replay, replay
+from explorer.replay.backend import Replay, cannot_load, replay
 from explorer.replay.general import LOWERING, GeneralPasses
 from explorer.replay.gpu import GPU_PASSES
 from explorer.replay.legacy import legacy_passes, replay_legacy
@@ -36,6 +36,7 @@ def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
         return replay_legacy(graph, setup, process)
     with reporter(text="Starting Paddle's predictor"):
         optimised = optimise(graph, _with_its_list(setup), process)
+        _require_valid(graph, optimised, setup, process)
         if len(graph.blocks_by_id) > 1:
             # A program with no nested block shows each pass once.
             own = optimise(Graph(), _with_its_list(setup), process).own
@@ -79,6 +80,14 @@ def every_pass(legacy: bool, setup: Setup, process: PaddleProcess) -> list[str]:
 def _with_its_list(setup: Setup) -> Setup:
     is_unlisted = not setup.runs_kernels and setup.listed is None
     return setup._replace(listed=GPU_PASSES) if is_unlisted else setup
+
+
+def _require_valid(graph: Graph, first: Optimised, setup: Setup, process: PaddleProcess) -> None:
+    """Paddle verifies a program only after a pass, so an invalid one fails whichever is first."""
+    if len(first.names) == 1 and not first.outcome.ok:
+        second = optimise(graph, _with_its_list(setup).without(*first.names), process)
+        if len(second.names) == 1 and second.outcome.message == first.outcome.message:
+            raise cannot_load(graph, process, first.outcome)
 
 
 def _reads_too_early(graph: Graph) -> bool:

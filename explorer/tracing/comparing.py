@@ -11,6 +11,7 @@ from functools import partial
 from html import escape
 
 from explorer.analysis.table import html_table
+from explorer.check.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, drift_between
 from explorer.evaluate.outputs import SampleOutputs
@@ -228,7 +229,15 @@ def _first_difference(old: Trace, new: Trace, names: tuple[str, str]) -> tuple[s
                 f"{who} has {_kinds(ops)}" for who, ops in zip(names, only, strict=True) if ops
             )
             return name, f"The programs first differ {moment}: {', where '.join(sides)}."
+        wrong = [_has_wrong_step(*pair) for pair in zip((old, new), runs, strict=True)]
+        if wrong[0] != wrong[1] and (run := runs[wrong[1]]):
+            who = names[wrong[1]]
+            return run.name, f"The programs first differ after {run.name}, which is wrong in {who}."
     return None, "The programs mean the same after every pass."
+
+
+def _has_wrong_step(side: Trace, run: PassRun | None) -> bool:
+    return run is not None and any(s.verdict == WRONG for s in side.steps[run.start : run.stop])
 
 
 def _side_by_side(old: Trace, new: Trace) -> Iterator[tuple[PassRun | None, PassRun | None]]:

@@ -68,7 +68,9 @@ class Trace:
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
         predict = self.run_predictor if self.request.runs_kernels else None
-        self.review = Review(self._checker, self.scale_report, lambda: self.pricer, predict)
+        self.review = Review(
+            self._checker, self.scale_report, lambda: self.pricer, predict, self.request.unfollowed
+        )
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
 

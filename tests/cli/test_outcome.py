@@ -95,13 +95,13 @@ def test_only_verbose_lists_the_passes_that_did_nothing(command):
 
 
 @pytest.mark.paddle
-def test_a_predictor_with_nothing_to_compare_confirms_nothing(command, tmp_path):
+def test_a_predictor_does_not_confirm_passes_that_could_not_be_checked(command, tmp_path):
     b, x = start()
     path = explorer.save(b.finish(b.op("lgamma", b.op("exp", x))), tmp_path / "gamma.json")
     arguments = "--backend", "paddle", "--passes", "clean", "--predictor"
     code, out, _ = command("check", path, *arguments)
     assert code == 3
-    assert "nothing to compare" in out
+    assert "The outputs rest on made-up values" in out
 
 
 def test_the_manual_shows_real_output(command):

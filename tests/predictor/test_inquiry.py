@@ -6,6 +6,7 @@ import pytest
 import explorer
 from explorer.executor.bf16 import round_to_bf16
 from explorer.predictor.answer import Answer, read_passes
+from explorer.predictor.judging import UNOPTIMISED
 from tests.support import small
 from tests.support.fake_predictor import FakePredictor, chain, inquiry
 
@@ -197,10 +198,29 @@ def test_a_comparison_that_could_not_fail_is_not_conclusive():
     assert (report.ok, report.conclusive) == (True, False)
 
 
-def test_an_op_that_the_executor_lacks_leaves_the_values_unchecked():
+def mysterious(unoptimised, optimised):
+    """The report on an op that the executor lacks. Each function gives that run's output."""
+
+    def run(_, samples, setup, timed=False):
+        function = unoptimised if setup == UNOPTIMISED else optimised
+        if function is None:
+            return Answer("error", "no such kernel")
+        outputs = [[function(feeds["x"])] for feeds in samples]
+        return Answer("done", outputs=outputs, passes={"a": True}, latency_ms=1.0)
+
     predictor = FakePredictor()
-    predictor.run = lambda *_: Answer("done", outputs=[[np.ones(1)]], passes={"a": True})
-    report = inquiry(chain("mystery"), predictor).report()
+    predictor.run = run
+    return inquiry(chain("mystery"), predictor).report()
+
+
+def test_unoptimised_paddle_is_the_reference_for_an_op_that_the_executor_lacks():
+    sound, faulty = mysterious(np.sin, np.sin), mysterious(np.sin, np.cos)
+    assert (sound.ok, sound.conclusive, sound.reference) == (True, True, "unoptimised Paddle")
+    assert not faulty.ok
+
+
+def test_an_op_that_only_the_optimised_predictor_runs_leaves_the_values_unchecked():
+    report = mysterious(None, np.sin)
     assert (report.ok, report.conclusive, report.drift) == (True, False, None)
 
 
@@ -215,7 +235,7 @@ def test_models_that_cannot_run_are_refused():
     b, x = small.start()
     unweighted = b.finish(b.op("add", x, b.weight("w", [1.0])))
     unweighted.weights = {}
-    for graph, words in [(unweighted, "params="), (chain("onednn_op.relu"), "before the passes")]:
+    for graph, words in [(unweighted, "params="), (chain("onednn_op.relu"), "before the oneDNN")]:
         with pytest.raises(explorer.ExplorerError, match=words):
             inquiry(graph, FakePredictor())
 

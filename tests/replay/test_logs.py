@@ -94,6 +94,8 @@ def test_the_log_of_paddles_predictor_opens(tmp_path):
     fusions = [step for step in trace.steps if step.pass_name == "conv2d_bn_onednn_fuse_pass"]
     assert [step.verdict for step in fusions] == ["close", "close"]
     assert trace.tally["wrong"] == 0
+    assert str(trace.drift) == "not measured, because the folded constants have no values"
+    assert min(drift.sqnr_db for drift in trace.drifts if drift.max_abs >= 0) > 100
 
 
 def test_a_graph_does_not_differ_from_itself_or_from_its_text():

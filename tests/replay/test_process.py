@@ -39,7 +39,7 @@ def test_a_result_comes_back_with_the_log_and_the_version(script):
         ("raise ValueError('bad\\n  axis')", "error", "ValueError: bad axis"),
         ("os.write(2, b'  what():  no memory\\n'); os._exit(6)", "crash", "no memory"),
         ("os._exit(3)", "crash", "exit code 3"),
-        ("os.kill(os.getpid(), 9)", "crash", "Killed"),
+        ("os.kill(os.getpid(), 11)", "crash", "Segmentation fault"),
         ("time.sleep(600)", "hang", "within 3 seconds"),
     ],
 )
@@ -47,6 +47,19 @@ def test_a_bad_ending_is_reported(script, body, ending, words):
     outcome = PaddleProcess(timeout=3 if ending == "hang" else 60).run(script(body))
     assert outcome.ending == ending
     assert words in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("os.kill(os.getpid(), 9)", "says nothing about the model"),
+        ("raise MemoryError", "says nothing about the model"),
+        ("raise OSError(28, 'No space left on device')", "no fault of Paddle's"),
+    ],
+)
+def test_trouble_of_the_machine_is_not_laid_on_paddle(script, body, words):
+    with pytest.raises(ExplorerError, match=words):
+        PaddleProcess().run(script(body))
 
 
 @pytest.fixture

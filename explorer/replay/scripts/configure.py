@@ -35,6 +35,8 @@ def configure(request: dict[str, Any]) -> Any:
             config.pass_builder().set_passes(kept)
     for name in request["deleted"]:
         config.delete_pass(name)
+        # Paddle 3 takes it off the legacy list only when a predictor is built.
+        config.pass_builder().delete_pass(name)
     return config
 
 

@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from explorer.check.verdict import LARGE_LOSS_DB
+from explorer.executor.bf16 import is_placed
+from explorer.ir import Graph
+from explorer.ir.op import OpLabel
 from explorer.predictor import PredictorReport
 from explorer.replay.process import describe_stack
-from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN, Finding, ranked
+from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, NOTE, WARN, Finding, ranked
 
 
 def with_the_predictor(found: Sequence[Finding], report: PredictorReport | None) -> list[Finding]:
@@ -49,6 +52,16 @@ def _own_findings(report: PredictorReport, found: Sequence[Finding]) -> Iterator
         summary = f"The real predictor loses much accuracy against {report.reference}: "
         advice = "trace.run_predictor().ops has the real error after each op."
         yield Finding(WARN, "loss", f"{summary}{report.drift}.", advice, output_sqnr_db=harm)
+
+
+def known_faults(graph: Graph) -> Iterator[Finding]:
+    """For a trace that runs no kernel, and so cannot see them."""
+    for op in [op for op in graph.find("prelu") if is_placed(op.attrs)][:1]:
+        summary = (
+            f"{op.label} is in bf16, where Paddle 3.3.1's kernel is known to give wrong values."
+        )
+        advice = "Run the real kernel with --target bf16 --backend paddle."
+        yield Finding(NOTE, "kernel", summary, advice, op=OpLabel.of(op))
 
 
 def measured_line(report: PredictorReport, simulated: str | None) -> str:

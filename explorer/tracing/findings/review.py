@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,9 +27,9 @@ from explorer.tracing.findings.finding import (
 )
 from explorer.tracing.findings.limits import Gate, Limits
 from explorer.tracing.findings.losses import losses
-from explorer.tracing.findings.predictor import measured_line, with_the_predictor
+from explorer.tracing.findings.predictor import known_faults, measured_line, with_the_predictor
 from explorer.tracing.findings.scales import flagged_scales
-from explorer.words import count
+from explorer.words import count, listed
 
 _WEIGHING = "Measuring the harm to the outputs"
 
@@ -37,7 +37,8 @@ _WEIGHING = "Measuring the harm to the outputs"
 class Review:
     """The findings also tell of `predictor`, once the real one has been run.
 
-    With `predict`, running it is part of the review.
+    With `predict`, running it is part of the review. `unfollowed` names settings of that
+    predictor which the trace leaves out.
     """
 
     def __init__(
@@ -46,7 +47,9 @@ class Review:
         scales: Scales,
         pricer: Callable[[], Pricer],
         predict: Callable[[], PredictorReport] | None = None,
+        unfollowed: Sequence[str] = (),
     ) -> None:
+        self._unfollowed = unfollowed
         self._predict = predict
         self._trouble: str | None = None
         self._checker = checker
@@ -144,11 +147,17 @@ class Review:
                 "--passes onednn,bf16 in place of the target."
             )
             yield Finding(INCONCLUSIVE, "unchecked", NO_BF16, advice)
+        if self._unfollowed:
+            summary = f"A fault could lie in what was not followed: {listed(self._unfollowed)}."
+            advice = "Run your predictor with and without that, and compare its outputs."
+            yield Finding(WARN, "unchecked", summary, advice)
         yield from self.gate.findings()
         yield from steps.hidden_moves(evidence)
         yield from flagged_scales(evidence, self._scales, report)
         yield from losses(evidence, self._pricer(), report)
         yield from steps.unchecked_steps(evidence)
+        if not self._predict:
+            yield from known_faults(evidence.history.result)
 
 
 def _obstacles(evidence: Evidence) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from explorer.check.verdict import CLOSE, EXACT, UNCHECKED, WRONG, Ground
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.executor.registry import REAL, UNROUNDED, Arithmetic
+from explorer.passes.constant_folding import PASS as FOLDING
 from explorer.replay.backend import Replay
 from explorer.replay.general import LOWERING
 from explorer.replay.process import describe_stack
@@ -114,6 +115,8 @@ def unchecked_steps(evidence: Evidence) -> Iterator[Finding]:
         else:
             severity = NOTE if ground is Ground.NOT_ENTERED else WARN
             advice = _UNCHECKED_ADVICE.get(ground, f"Look at step {index} in the widget.")
+            if rewrite.pass_name == FOLDING.name and evidence.history.first.log:
+                advice = "A log holds no folded values. To check them, give the model a --target."
             yield Finding(severity, "unchecked", f"{steps} unchecked. {reason}", advice, *where)
 
 

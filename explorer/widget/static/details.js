@@ -1,6 +1,6 @@
 // The panel for the selected op. It follows that op from step to step.
 import { button, facts, fill, h, link } from "./dom.js";
-import { count, figure, percent, shortPassName } from "./format.js";
+import { count, decibels, figure, percent, shortPassName } from "./format.js";
 import { oneAtATime } from "./transport.js";
 
 // Statistics may run the model, so they wait until the user has stopped stepping.
@@ -62,11 +62,20 @@ function describe(app, op, slots) {
     h(".px-quiet", {}, `${op.name}, ${moment}`),
     section("Source layer", op.layer && h("code", {}, op.layer)),
     section("Results", op.outputs.map((value, i) => [facts([[value.label, value.type]]), slots[i]])),
+    section("In the real predictor", op.realError && facts(realError(op.realError))),
     section("Operands", op.inputs.length && facts(op.inputs.map(operand))),
     section("Users", op.users.total && opLinks(op.users.first, op.users.total, follow)),
     section("Steps", op.events.map((event) => eventLine(app, event))),
     section("Attributes", op.attrs.length && facts(op.attrs)),
     app.offline && section("Statistics", h(".px-quiet", {}, "They need the live widget. This file holds no tensors.")),
+  ];
+}
+
+function realError({ sqnr_db: total, own_sqnr_db: own, is_astray: isAstray }) {
+  const text = (sqnr) => (sqnr === null ? "not measured" : sqnr === "Infinity" ? "exact" : decibels(sqnr));
+  return [
+    ["SQNR so far", text(total)],
+    ["of this op alone", `${text(own)}${isAstray ? ", which rounding does not explain" : ""}`],
   ];
 }
 

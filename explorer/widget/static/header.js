@@ -85,6 +85,7 @@ function drift(measured, isSeeded) {
   const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, logits_sqnr_db: before } = measured;
   const caveat = note ? " (see note)" : isSeeded && " (seeded inputs)";
   const title = `Drift of the outputs from the original model's: ${text}`;
+  if (largest === "NaN") return h("span.px-stat", { title }, "drift not measured");
   if (largest === 0 && !saturated) return h("span.px-stat", { title }, "no drift", caveat);
   return h(
     "span.px-stat",

@@ -62,7 +62,7 @@ function counts(verdicts) {
 }
 
 function drift(measured) {
-  if (!measured || measured.max_abs === 0) return null;
+  if (!measured || measured.max_abs === 0 || measured.max_abs === "NaN") return null;
   const title = `Drift of the outputs after this pass: ${measured.text}`;
   return h("span.px-pass-drift", { title }, decibels(measured.sqnr_db));
 }
