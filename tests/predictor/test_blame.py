@@ -59,7 +59,7 @@ def test_a_kernel_fault_names_its_op_and_keeps_onednn_for_the_others(tmp_path):
     trace = follow(low_threshold())
     finding, report = trace.findings[0], trace.run_predictor()
     assert (trace.outcome, finding.kind, finding.op.kind) == ("fail", "kernel", "softplus")
-    assert [each.op.kind for each in report.ops if each.is_astray] == ["softplus"]
+    assert [each.op.kind for each in report.ops if each.is_astray] == ["fused_softplus"]
     assert finding.advice.startswith("Export the model with softplus computed in float64")
     assert trace.reduce(tmp_path / "fault").in_paddle
     trace.to_html(tmp_path / "page.html")
