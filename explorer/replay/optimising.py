@@ -19,6 +19,7 @@ from explorer.replay.older import in_version
 from explorer.replay.pipeline import registered_name
 from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
 from explorer.replay.requests import UNREAD, write_request
+from explorer.replay.scripts.launch import OUTPUT
 from explorer.replay.states import read_arrays
 
 # Python cannot run some of these by itself, so they are read from what the predictor prints.
@@ -74,7 +75,7 @@ def optimise(
         numbers: dict[str, str] = {}
         text = _FOLDED.sub(
             lambda name: numbers.setdefault(name[0], f"constant_folding@{len(numbers)}"),
-            (folder / "programs.txt").read_text("utf-8", errors="replace"),
+            (folder / OUTPUT).read_text("utf-8", errors="replace"),
         )
         has_run = outcome.ok and bool(samples)
         return Optimised(

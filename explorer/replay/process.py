@@ -19,13 +19,14 @@ from typing import Any, Literal, NamedTuple
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.progress import pulse
-from explorer.replay.scripts.launch import NO_ROOM
+from explorer.replay.scripts.launch import NO_ROOM, OUTPUT
 
 SCRIPTS = Path(__file__).parent / "scripts"
 TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
 _DEFAULT_SECONDS = 120.0
 _POLL_SECONDS = 0.05
 _SHOWN_CALLS = 4
+_LAST_BYTES = 30_000
 # Paddle writes some files without looking at whether it could, so a failure is followed by a trial.
 _ROOM_BYTES = 2**18
 _DRIVEN = "This needs Paddle 3.0 to 3.3, or Paddle 2.6 for a .pdmodel file with a target"
@@ -134,7 +135,7 @@ class PaddleProcess:
                 "Paddle's process ran out of memory, or was killed from outside. This says nothing "
                 "about the model. Free some memory, or give smaller feeds."
             )
-        outcome = self._outcome(code, said, log)
+        outcome = self._outcome(code, said, log, _end_of(folder / OUTPUT))
         if not version.exists():
             raise ExplorerError(
                 f"{self.python} cannot import Paddle ({said.get('no_paddle', outcome.message)}). "
@@ -148,14 +149,14 @@ class PaddleProcess:
     def _start(self, script: str, folder: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
         # The user's own logging settings would hide, move or bury the lines that are read.
         inherited = {key: text for key, text in os.environ.items() if not key.startswith("GLOG_")}
-        with (folder / "log.txt").open("wb") as log:
+        with (folder / "log.txt").open("wb") as log, (folder / OUTPUT).open("wb") as output:
             try:
                 return subprocess.Popen(
                     [self.python, str(SCRIPTS / "launch.py"), script],
                     cwd=folder,
                     env={**inherited, "TMPDIR": str(folder.resolve()), **env},
                     stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
+                    stdout=output,
                     stderr=log,
                 )
             except OSError as error:
@@ -176,7 +177,9 @@ class PaddleProcess:
                 elif time.monotonic() > deadline:
                     return None
 
-    def _outcome(self, code: int | None, said: dict[str, Any], log: str) -> ScriptResult:
+    def _outcome(
+        self, code: int | None, said: dict[str, Any], log: str, output: str
+    ) -> ScriptResult:
         if "result" in said:
             return ScriptResult("done", said["result"], "", log)
         if "error" in said:
@@ -189,7 +192,15 @@ class PaddleProcess:
                 f"{TIMEOUT_VARIABLE} sets the limit."
             )
             return ScriptResult("hang", None, message, log)
-        return ScriptResult("crash", None, _crash_message(code, log), log, stack_in(log))
+        # Paddle's handler of signals writes to the standard output.
+        words = f"{log[-_LAST_BYTES:]}\n{output}"
+        return ScriptResult("crash", None, _crash_message(code, words), log, stack_in(words))
+
+
+def _end_of(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LAST_BYTES, 0))
+        return file.read().decode(errors="replace")
 
 
 def tidy_error(text: str) -> str:
@@ -200,17 +211,17 @@ def tidy_error(text: str) -> str:
 
 def stack_in(text: str) -> tuple[str, ...]:
     """Paddle's C++ trace, if it printed one. The innermost call is last."""
-    found = _STACK.findall(text[-50_000:])
+    found = _STACK.findall(text)
     return tuple(line.split(None, 1)[-1] for line in found[-1].splitlines()) if found else ()
 
 
 def describe_stack(stack: Sequence[str]) -> str:
-    calls = [re.sub(r"\(.*", "", call) for call in reversed(stack[-_SHOWN_CALLS:])]
+    calls = [re.sub(r"[(<].*", "", call) for call in reversed(stack[-_SHOWN_CALLS:])]
     return f"Paddle's C++ trace, innermost first: {' ← '.join(calls)}." if calls else ""
 
 
-def _crash_message(code: int, log: str) -> str:
-    words = _LAST_WORDS.findall(log[-20_000:])
+def _crash_message(code: int, text: str) -> str:
+    words = _LAST_WORDS.findall(text)
     how = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
     return tidy_error(words[0]) if words else f"The process ended: {how}."
 

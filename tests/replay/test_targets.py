@@ -7,11 +7,12 @@ import pytest
 
 import explorer
 from explorer.formats.text import read_dump
+from explorer.ir.attrs import Double
 from explorer.ir.types import BFLOAT16
 from explorer.replay.optimising import GENERAL_PASSES, optimise
 from explorer.replay.process import PaddleProcess
 from explorer.replay.states import as_declared
-from tests.support.small import loop, normal, start
+from tests.support.small import conv, loop, normal, start
 from tests.support.transformers import export
 
 needs_paddle = pytest.mark.paddle
@@ -138,3 +139,12 @@ def test_bf16_bits_in_a_float32_tensor_are_read_as_bf16():
     memory = np.frombuffer(values.tobytes() * 2, np.float32).reshape(2, 3)
     assert np.array_equal(as_declared(memory, "bfloat16"), values)
     assert as_declared(memory, "float32") is memory
+
+
+@needs_paddle
+def test_a_crash_comes_with_paddles_trace():
+    b, x = start((1, 4, 4, 4))
+    graph = b.finish(b.op("leaky_relu", conv(b, x), negative_slope=Double(0.1)))
+    finding = follow(graph, "onednn").findings[0]
+    assert (finding.kind, finding.pass_name) == ("crash", "conv_activation_onednn_fuse_pass")
+    assert "C++ trace, innermost first: pir::FloatAttribute::data ←" in finding.summary

@@ -16,6 +16,7 @@ from typing import Any
 
 # The exit code when the outcome cannot be written down.
 NO_ROOM = 75
+OUTPUT = "output.txt"
 _PACKAGE = "explorer_scripts"
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from paddle import inference
 
 from .configure import configure, read_feeds, run, save_outputs
+from .launch import OUTPUT
 from .saving import newest_version
 
 _LAYOUT = "pd_op.onednn_to_paddle_layout"
@@ -21,7 +22,6 @@ _LAYOUT = "pd_op.onednn_to_paddle_layout"
 def main(job: dict[str, Any]) -> dict[str, Any]:
     if job["version"] > (newest := newest_version()):
         return {"reads": newest}
-    os.dup2(os.open("programs.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
     config = configure(job)
     config.switch_ir_debug(True, job["printed"])
     predictor = inference.create_predictor(config)
@@ -37,7 +37,7 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
 
 def _save_folded(predictor: Any) -> None:
     """The pass drops a constant that it folded again, so those have no values."""
-    printed = Path("programs.txt").read_bytes()
+    printed = Path(OUTPUT).read_bytes()
     arrays = {}
     for name in map(bytes.decode, set(re.findall(rb"constant_folding@_\d+", printed))):
         with contextlib.suppress(Exception):
