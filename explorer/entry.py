@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from explorer.analysis.precision.pins import list_pins
 from explorer.errors import ExplorerError
 from explorer.executor import run as _run
-from explorer.formats import load
 from explorer.formats.feeds import read_feeds
+from explorer.formats.models import as_graph
 from explorer.ir import Graph
 from explorer.tracing import Trace, trace
 
@@ -30,7 +30,7 @@ def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Out
     """
     if isinstance(graph_or_path, Trace):
         raise ExplorerError("run takes a graph, such as trace.result, or a path, not a Trace.")
-    graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
+    graph = as_graph(graph_or_path, feeds)
     if not graph.fetches:
         raise ExplorerError(f"Cannot run {graph.name}: it has no outputs. Export it with some.")
     feeds = graph.sample_feeds if feeds is None else feeds

@@ -11,6 +11,9 @@ from explorer.errors import ExplorerError
 MAX_PROGRAM_BYTES = 2**29
 MAX_TEXT_BYTES = 2**30
 MAX_TENSOR_BYTES = 2**33
+MAX_ARCHIVE_BYTES = 2**33
+MAX_ARCHIVE_FILES = 100_000
+MAX_CONFIG_BYTES = 2**23
 MAX_IMAGE_PIXELS = 80_000_000
 MAX_OPS = 1_000_000
 MAX_NESTING = 32
@@ -35,6 +38,14 @@ def require_shallow(depth: int, what: str) -> None:
 def require_few_ops(count: int) -> None:
     if count > MAX_OPS:
         raise ExplorerError(f"it has over {MAX_OPS:,} ops, the limit. Export a part of the model")
+
+
+def require_few_pixels(height: int, width: int, what: object) -> None:
+    if height * width > MAX_IMAGE_PIXELS:
+        raise ExplorerError(
+            f"{what} is {height} by {width}, over the limit of {MAX_IMAGE_PIXELS:,} pixels. "
+            "Make it smaller."
+        )
 
 
 def excess(shape: Iterable[int], itemsize: int) -> str | None:

@@ -10,8 +10,10 @@ import explorer
 
 # Parameters in order, with "*" before those that are keyword-only. Later ones may be added.
 SIGNATURES = {
-    "trace": "graph_or_path passes feeds backend * pins paddle_python expected target delete_passes",
-    "explore": "graph_or_path passes feeds backend * pins paddle_python expected target delete_passes",
+    "trace": "graph_or_path passes feeds backend * pins paddle_python expected "
+    "target delete_passes",
+    "explore": "graph_or_path passes feeds backend * pins paddle_python expected "
+    "target delete_passes",
     "compare": "model pythons target feeds delete_passes",
     "load": "path params",
     "save": "graph path",
@@ -20,7 +22,7 @@ SIGNATURES = {
     "diff": "a b feeds",
     "example": "name",
     "example_feeds": "name",
-    "images": "source size mean std channels layout preprocess",
+    "images": "source size mean std channels layout preprocess * model",
 }
 MEMBERS = {
     "trace": "accuracy avoid backend check checked conversions conversions_at decisions drift "

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import json
+import os
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -17,6 +19,8 @@ from explorer.cli import options, paddle, report
 from explorer.cli.reducing import reduce_first_fault
 from explorer.cli.text import as_text
 from explorer.errors import ExplorerError
+from explorer.formats.files import as_path
+from explorer.formats.overwriting import require_page_path
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.reduce.reproduction import require_free
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN
@@ -44,9 +48,9 @@ def check(
     feeds: options.Feeds = None,
     images: options.Images = None,
     size: options.Size = None,
-    mean: options.Mean = "0",
-    std: options.Std = "1",
-    channels: options.Channels = "RGB",
+    mean: options.Mean = None,
+    std: options.Std = None,
+    channels: options.Channels = None,
     backend: options.Backend = "builtin",
     paddle_python: options.PaddlePython = None,
     predictor: options.Predictor = False,
@@ -65,11 +69,14 @@ def check(
 
     Exits 1 on fail, 2 on input that it cannot use, and 3 if it could not confirm what was asked.
     """
-    samples = options.samples(feeds, images, size, mean, std, channels)
+    graph = options.graph(model)
+    samples = options.samples(graph, feeds, images, size, mean, std, channels)
+    if html is not None:
+        require_page_path(as_path(html), graph)
     limits = Limits(min_sqnr, options.metric_function(metric), limit)
     paddle.require_backend(backend, predictor)
     trace = explorer.trace(
-        options.graph(model),
+        graph,
         passes,
         samples,
         backend,
@@ -87,10 +94,11 @@ def check(
     if html is not None:
         trace.to_html(html)
     if as_json:
-        print(json.dumps(report.as_data(trace, sections), allow_nan=False))
+        _say(json.dumps(report.as_data(trace, sections), allow_nan=False))
     else:
-        print(as_text(trace, sections, verbose))
+        _say(as_text(trace, sections, verbose))
     was_asked = limits.are_set or expected is not None or predictor or strict or target is not None
+    was_asked |= graph.origin.weights_problem is not None
     codes = {FAIL: FAULT_FOUND, WARN: FAULT_FOUND * strict, INCONCLUSIVE: UNCONFIRMED * was_asked}
     raise typer.Exit(codes.get(trace.outcome, 0))
 
@@ -106,18 +114,18 @@ def reduce(
     feeds: options.Feeds = None,
     images: options.Images = None,
     size: options.Size = None,
-    mean: options.Mean = "0",
-    std: options.Std = "1",
-    channels: options.Channels = "RGB",
+    mean: options.Mean = None,
+    std: options.Std = None,
+    channels: options.Channels = None,
     backend: options.Backend = "builtin",
     paddle_python: options.PaddlePython = None,
     predictor: options.Predictor = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Write the smallest program that shows a fault. Exits 1 if it cannot write one that does."""
-    samples = options.samples(feeds, images, size, mean, std, channels)
-    paddle.require_backend(backend, predictor)
     graph = options.graph(model)
+    samples = options.samples(graph, feeds, images, size, mean, std, channels)
+    paddle.require_backend(backend, predictor)
     require_free(out, graph)
     trace = explorer.trace(
         graph,
@@ -130,7 +138,7 @@ def reduce(
     )
     trace.check()
     outcome = reduce_first_fault(trace, out, step, predictor)
-    print(json.dumps(outcome.data) if as_json else outcome.text)
+    _say(json.dumps(outcome.data) if as_json else outcome.text)
     raise typer.Exit(0 if outcome.data["reproduces"] else NOT_REDUCED)
 
 
@@ -151,7 +159,7 @@ def compare(
     Exits 1 if one fails or their outputs differ, and 3 if the outputs could not be compared.
     """
     found = explorer.compare(options.graph(model), paddle_python, target, feeds, delete_pass)
-    print(json.dumps(report.comparison_data(found), allow_nan=False) if as_json else found.summary)
+    _say(json.dumps(report.comparison_data(found), allow_nan=False) if as_json else found.summary)
     raise typer.Exit({FAIL: FAULT_FOUND, INCONCLUSIVE: UNCONFIRMED}.get(found.outcome, 0))
 
 
@@ -187,11 +195,25 @@ def list_passes() -> None:
     """List the built-in passes and their patterns, by pipeline."""
     groups = {**PIPELINES, "others": OTHER_PASSES, "for legacy programs": LEGACY_PASSES.values()}
     for title, passes in groups.items():
-        print(title)
+        _say(title)
         for pass_ in passes:
-            print(f"  {pass_.name}: {pass_.doc}")
+            _say(f"  {pass_.name}: {pass_.doc}")
             for rule in pass_.rules:
-                print(f"      {rule.pattern}")
+                _say(f"      {rule.pattern}")
+
+
+def _say(text: str) -> None:
+    """A reader that has gone, as `head` does, must not change the exit code."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _unwind(number: int, _: object) -> None:
+    """Python's own way to end on this signal would leave the temporary folders behind."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def main() -> None:
@@ -199,6 +221,7 @@ def main() -> None:
         # A pipe on Windows cannot encode the arrows in a step's sentence, or a Chinese name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, _unwind)
     try:
         app(prog_name="pir-explorer")
     except ExplorerError as error:

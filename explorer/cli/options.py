@@ -6,6 +6,7 @@ import importlib
 import re
 import runpy
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,9 +16,10 @@ from typer import Argument, Option
 import explorer
 from explorer.errors import ExplorerError
 from explorer.examples import example_names
+from explorer.formats.images import ImageWarning
 from explorer.ir import Graph
 
-MODEL_HELP = "A program file, a prefix or a folder, or the name of an example."
+MODEL_HELP = "A program file, a prefix, a folder or an archive, or the name of an example."
 
 Model = Annotated[str, Argument(help=MODEL_HELP)]
 Passes = Annotated[
@@ -28,11 +30,13 @@ Feeds = Annotated[
     Path | None,
     Option(help="An .npz of inputs by name, or a folder of them.", show_default="seeded"),
 ]
-Images = Annotated[Path | None, Option(help="A folder of images to use as the feeds.")]
+Images = Annotated[
+    Path | None, Option(help="A folder of images, prepared as the model's inference.yml says.")
+]
 Size = Annotated[str | None, Option(help="For --images: HEIGHT,WIDTH.")]
-Mean = Annotated[str, Option(help="For --images: per channel, from 0 to 1.")]
-Std = Annotated[str, Option(help="For --images: per channel.")]
-Channels = Annotated[str, Option(help="For --images: RGB, BGR or L.")]
+Mean = Annotated[str | None, Option(help="For --images: per channel, from 0 to 1.")]
+Std = Annotated[str | None, Option(help="For --images: per channel.")]
+Channels = Annotated[str | None, Option(help="For --images: RGB, BGR or L.")]
 Pins = Annotated[
     list[str] | None, Option(help="Keep an op, an op type or a layer in float32. Repeatable.")
 ]
@@ -71,7 +75,13 @@ def graph(model: str) -> Graph:
 
 
 def samples(
-    feeds: Path | None, images: Path | None, size: str | None, mean: str, std: str, channels: str
+    model: Graph,
+    feeds: Path | None,
+    images: Path | None,
+    size: str | None,
+    mean: str | None,
+    std: str | None,
+    channels: str | None,
 ) -> Path | list[Any] | None:
     if images is None:
         return feeds
@@ -79,13 +89,17 @@ def samples(
         raise ExplorerError("Give either --feeds or --images, not both.")
     try:
         sizes = [int(part) for part in re.split("[,x]", size)] if size else []
-        means, deviations = ([float(part) for part in text.split(",")] for text in (mean, std))
+        means, deviations = (
+            None if text is None else [*map(float, text.split(","))] for text in (mean, std)
+        )
     except ValueError as error:
         raise ExplorerError(f"--size, --mean and --std take numbers: {error}.") from None
     if len(sizes) > 2:
         raise ExplorerError(f"--size is {size}. Give one number, or HEIGHT,WIDTH.")
     shape = (sizes[0], sizes[-1]) if sizes else None
-    return explorer.images(images, shape, means, deviations, channels)
+    # The report has these among its notes.
+    with warnings.catch_warnings(action="ignore", category=ImageWarning):
+        return explorer.images(images, shape, means, deviations, channels, model=model)
 
 
 def metric_function(reference: str | None) -> Callable[..., Any] | None:

@@ -31,6 +31,8 @@ class Samples:
         self._given = feeds
         # Each sample's outputs, if the user knows what they should be.
         self.expected: list[list[Array]] | None = None
+        # What the user should know about how the feeds were made.
+        self.notes: Sequence[str] = ()
         self._outputs: dict[tuple[int, Arithmetic], list[SampleOutputs]] = {}
         self._room = budget // 8
         self._recorded: tuple[int, list[Recording]] | None = None
@@ -87,7 +89,7 @@ class Samples:
         """The same inputs and cache for another history, so only what differs is computed again."""
         twin = Samples(history, self._given)
         twin.terms, twin.feeds, twin._feed_terms = self.terms, self.feeds, self._feed_terms
-        twin.expected = self.expected
+        twin.expected, twin.notes = self.expected, self.notes
         return twin
 
     def tensors(self, position: int, value: int) -> list[Array]:

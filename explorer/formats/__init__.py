@@ -1,5 +1,6 @@
 """Loading and saving models."""
 
-from explorer.formats.files import load, save
+from explorer.formats.files import save
+from explorer.formats.models import load
 
 __all__ = ["load", "save"]

@@ -26,6 +26,10 @@ def load_arrays(path: Path, what: str = _FEEDS) -> Array | dict[str, Array]:
     except (OSError, ExplorerError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ExplorerError(f"Cannot read {what} {path}: {cause}.") from None
+    except MemoryError:
+        raise ExplorerError(
+            f"Cannot read {what} {path}: there is not enough memory for it. Use a smaller batch."
+        ) from None
     except Exception:
         # zipfile, its decompressors and numpy's header parser each raise errors of their own.
         call = f"input_name=array). {IMAGES_HINT}" if what == _FEEDS else "*arrays)."

@@ -51,3 +51,15 @@ def _problem(op: Op) -> str | None:
     if op.output.type is None and op.output.use_count:
         return "it has no type"
     return None
+
+
+def fetch_unread_results(graph: Graph) -> None:
+    """A program that was not exported has no fetch. Its outputs are what nothing else reads."""
+    if graph.fetches:
+        return
+    ends = [op for op in graph.block if op.inputs and op.is_unused]
+    many = ("builtin.split", "pd_op.if", "pd_op.while")
+    values = [value for op in ends for value in (op.outputs if op.name in many else op.outputs[:1])]
+    for column, value in enumerate(value for value in values if value.shape is not None):
+        attrs = {"name": f"output_{column}", "col": column}
+        graph.insert(graph.new_op("pd_op.fetch", [value], attrs, [value.type], graph.block))

@@ -19,18 +19,22 @@ FeedSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 
 
 def read_samples(graph: Graph, source: FeedSource | Sequence[FeedSource]) -> list[Feeds]:
-    """One sample, a list of samples, or a folder of them."""
+    return [read_feeds(graph, each) for each in sample_sources(source)]
+
+
+def sample_sources(source: FeedSource | Sequence[FeedSource]) -> Sequence[Any]:
+    """From one sample, a list of samples, or a folder of them."""
     if isinstance(source, str | os.PathLike) and os.path.isdir(folder := user_path(source)):  # noqa: PTH112
         if not (files := array_files(folder)):
             raise ExplorerError(
                 f"{source} holds no .npz or .npy files to use as feeds. {IMAGES_HINT}"
             )
-        return [read_feeds(graph, file) for file in files]
+        return files
     if isinstance(source, list | tuple) and not is_array(source):
         if not source:
             raise ExplorerError("The list of feeds is empty. Pass None for seeded inputs.")
-        return [read_feeds(graph, item) for item in source]
-    return [read_feeds(graph, source)]
+        return source
+    return [source]
 
 
 def read_feeds(graph: Graph, source: Any) -> Feeds:

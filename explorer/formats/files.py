@@ -13,62 +13,97 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.formats import locate
+from explorer.formats.archives import is_archive, unpacked
 from explorer.formats.atomic import replacing
 from explorer.formats.decoding import decode
 from explorer.formats.ends import require_sound_ends
 from explorer.formats.legacy.reader import read_legacy_program
-from explorer.formats.overwriting import require_not_source
+from explorer.formats.overwriting import require_no_legacy_owner, require_not_source
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
 from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
+from explorer.ir.graph import Origin
 from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import PARAMETER
-from explorer.limits import MAX_PROGRAM_BYTES, MAX_TEXT_BYTES, excess, read_limited
+from explorer.limits import (
+    MAX_CONFIG_BYTES,
+    MAX_PROGRAM_BYTES,
+    MAX_TEXT_BYTES,
+    excess,
+    read_limited,
+)
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Graph:
-    """Load a model from its program file, its prefix or its folder; or from PIR text.
-
-    The weights are found beside the program unless `params` names them. A program without
-    weights still opens; `graph.missing_weights` lists them.
-    """
     given = as_path(path)
     with reading(given, errors=OSError):
-        program = locate.find_program(given)
-    with reading(program):
-        graph, declared, is_legacy = _read(program)
-        require_sound_ends(graph)
-        scratch = _scratch_parameters(graph)
-    graph.sources = (program.resolve(),)
+        if not is_archive(given):
+            return _load_files(given, params)
+    with ExitStack() as stack:
+        with reading(given):
+            folder = stack.enter_context(unpacked(given))
+        try:
+            graph = _load_files(folder, params)
+        except ExplorerError as error:
+            raise ExplorerError(str(error).replace(str(folder), str(given))) from None
+    outside = (each for each in graph.sources if not each.is_relative_to(folder.resolve()))
+    graph.sources = (given.resolve(), *outside)
+    return graph
 
-    with reading(given, errors=OSError):
-        if params is None and locate.is_weights(given):
-            params = given
-        weights = locate.find_weights(program) if params is None else as_path(params)
-        is_scattered = is_legacy and (weights is None or weights.is_dir())
-    if is_scattered:
+
+def _load_files(given: Path, params: PathLike | None) -> Graph:
+    program = locate.find_program(given)
+    with reading(program):
+        graph, declared = _read(program)
+        require_sound_ends(graph)
+        scratch = scratch_parameters(graph)
+    graph.sources = (program.resolve(),)
+    if (config := locate.find_image_config(program)) and os.access(config, os.R_OK):
+        with config.open("rb") as file:
+            content = file.read(MAX_CONFIG_BYTES + 1)
+        graph.origin = graph.origin._replace(image_config=(config.name, content))
+
+    if params is None and locate.is_weights(given):
+        params = given
+    weights = locate.find_weights(program) if params is None else as_path(params)
+    if weights is None or weights.is_dir():
         _load_param_files(graph, weights or program.parent, required=weights is not None)
-    elif weights is not None and (declared or params is not None):
+    elif declared or params is not None:
         with reading(weights):
-            locate.refuse_wrong_kind(weights)
-            stored = read_params(weights, declared)
-        used = _parameters(graph)
-        graph.weights = {name: array for name, array in stored.items() if name in used}
-        graph.sources += (weights.resolve(),)
+            _load_combined(graph, weights, declared)
     graph.weights |= scratch
     return graph
 
 
-def _read(program: Path) -> tuple[Graph, dict[str, Type], bool]:
-    """The graph, the parameters that its weights file holds, and whether it is a legacy one."""
+def _load_combined(graph: Graph, path: Path, declared: dict[str, Type]) -> None:
+    graph.sources += (path.resolve(),)
+    if locate.is_pointer(path):
+        graph.origin = graph.origin._replace(weights_problem=f"{path.name} {locate.POINTER}.")
+        return
+    locate.refuse_wrong_kind(path)
+    stored, used = read_params(path, declared), _parameters(graph)
+    graph.weights = {name: array for name, array in stored.items() if name in used}
+
+
+def weights_remedy(graph: Graph) -> str:
+    """For a graph with missing weights."""
+    usual = "Put the model's .pdiparams file beside its program, or load it with params=."
+    return graph.origin.weights_problem or usual
+
+
+def _read(program: Path) -> tuple[Graph, dict[str, Type]]:
+    """The graph, and the parameters that its weights file holds."""
     locate.refuse_wrong_kind(program)
     name = locate.model_name(program)
     if locate.is_legacy_program(program):
-        return *read_legacy_program(read_limited(program, MAX_PROGRAM_BYTES), name), True
+        content = read_limited(program, MAX_PROGRAM_BYTES)
+        graph, declared = read_legacy_program(content, name)
+        graph.origin = Origin(content)
+        return graph, declared
     # A log may have any name, so it is whatever is not named or started as a program is.
     is_named = locate.is_named_as_program(program)
     text = "" if is_named else decode(read_limited(program, MAX_TEXT_BYTES))
@@ -78,21 +113,26 @@ def _read(program: Path) -> tuple[Graph, dict[str, Type], bool]:
         dumps = split_dumps(text) or [Dump()]
         graph = read_dump(dumps[0], name)
         graph.log = program.resolve() if len(dumps) > 1 else None
-    return graph, _parameters(graph), False
+    return graph, _parameters(graph)
 
 
 def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:
     declared = _parameters(graph)
     with reading(folder):
         files = locate.find_param_files(folder, declared, graph.sources[0])
-        absent = [name for name in declared if name not in files]
-        if absent and (files or required):
+        if required and declared and not files:
             raise ExplorerError(
-                f"it holds no file for the weight {absent[0]!r}. Copy the whole folder again, "
-                "or give a combined weights file as params="
+                f"it holds no file for the weight {next(iter(declared))!r}, or for any other. "
+                "Give the model's own folder, or a combined weights file, as params="
             )
-        graph.weights = read_param_files(files, declared)
+        real = {name: path for name, path in files.items() if not locate.is_pointer(path)}
+        graph.weights = read_param_files(real, declared)
     graph.sources += tuple(path.resolve() for path in files.values())
+    if files and (absent := [name for name in declared if name not in real]):
+        problem = f"There is no file for the weight {absent[0]!r}. Copy the whole folder again."
+        if absent[0] in files:
+            problem = f"The file of the weight {absent[0]!r} {locate.POINTER}."
+        graph.origin = graph.origin._replace(weights_problem=problem)
 
 
 def save(graph: Graph, path: PathLike) -> Path:
@@ -115,6 +155,7 @@ def save(graph: Graph, path: PathLike) -> Path:
     weights_path = program.with_suffix(locate.WEIGHTS_SUFFIX)
     for target in (program, weights_path):
         require_not_source(target, graph)
+    require_no_legacy_owner(weights_path)
 
     names = _parameters(graph)
     weights = {name: graph.weights[name] for name in names if name in graph.weights}
@@ -163,7 +204,7 @@ def _is_stored(parameter: Op) -> bool:
     return parameter.attrs.get("persistable") != [False]
 
 
-def _scratch_parameters(graph: Graph) -> dict[str, Array]:
+def scratch_parameters(graph: Graph) -> dict[str, Array]:
     """Working space that Paddle does not save, such as an LSTM's dropout state."""
     arrays = {}
     for value in (op.output for op in graph if op.name == PARAMETER and not _is_stored(op)):

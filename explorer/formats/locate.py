@@ -17,11 +17,13 @@ _WRONG_SUFFIXES = {
     ".safetensors": f"it holds weights in another format, and no program. {_EXPORT}",
     ".pdparams": f"it is a training checkpoint, which holds no program. {_EXPORT}",
 }
+_POINTER_START = b"version https://git-lfs"
+POINTER = "is a Git LFS pointer, not the file itself. Run `git lfs pull`"
 _WRONG_STARTS = {
-    rb"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`",
+    _POINTER_START: f"it {POINTER}",
     rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]": _WRONG_SUFFIXES[".onnx"],
     rb"\x80[\x02-\x05]": f"it is a pickle, such as a training checkpoint, never opened. {_EXPORT}",
-    rb"PK\x03\x04|\x1f\x8b": "it is an archive. Unpack it, and give the model that it holds",
+    rb"PK\x03\x04|\x1f\x8b": "it is an archive that cannot be read here. Unpack it, and give that",
     rb"\x93NUMPY": "it is a numpy array, not a part of a model. Give it as the feeds",
 }
 _STOCK_STEMS = ("inference", "model", "__model__")
@@ -39,7 +41,8 @@ def find_program(path: Path) -> Path:
     stem = path.stem if is_weights(path) else path.name
     if found := _beside(path, stem, PROGRAM_SUFFIXES):
         return found
-    if path.is_file():
+    # With separate_parameters=True, Paddle drops the prefix that it was given.
+    if path.is_file() or _beside(path, "__model__", (".json",)):
         return _only_program(path.parent)
     raise ExplorerError(f"Cannot load {path}: there is no such file, folder or model prefix.")
 
@@ -48,6 +51,25 @@ def is_weights(path: Path) -> bool:
     if path.suffix.lower() == ".pdparams":
         return path.is_file() and _start(path).startswith(_TENSOR_START)
     return path.suffix.lower() == WEIGHTS_SUFFIX or (path.name in _OLD_WEIGHTS and path.is_file())
+
+
+def is_pointer(path: Path) -> bool:
+    return _start(path).startswith(_POINTER_START)
+
+
+def find_image_config(program: Path) -> Path | None:
+    """Paddle's model zoos say in one of these how to prepare an image."""
+    stems = (program.stem, "inference", "infer_cfg", "deploy")
+    return next(filter(None, (_beside(program, stem, (".yml", ".yaml")) for stem in stems)), None)
+
+
+def holds_a_program(folder: Path) -> bool:
+    files = (p for p in folder.iterdir() if p.is_file() and is_named_as_program(p))
+    return any(
+        not p.name.startswith("._")
+        and (p.suffix.lower() != ".json" or p.stem.lower() in _STOCK_STEMS or find_weights(p))
+        for p in files
+    )
 
 
 def is_legacy_program(path: Path) -> bool:

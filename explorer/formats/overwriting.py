@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from explorer.errors import ExplorerError
+from explorer.formats.atomic import require_writable
 from explorer.ir import Graph
 
 
@@ -13,6 +15,25 @@ def require_not_source(target: Path, graph: Graph) -> None:
         raise ExplorerError(
             f"Cannot save to {target}: the model was loaded from it. Choose another name."
         )
+
+
+def require_no_legacy_owner(weights: Path) -> None:
+    """A legacy program beside it would go on to read these weights as its own."""
+    for program in weights.parent.glob("*") if os.path.isfile(weights) else ():  # noqa: PTH113
+        if program.suffix.lower() == ".pdmodel" and _is_taken_for(
+            weights, program.with_suffix(weights.suffix)
+        ):
+            raise ExplorerError(
+                f"Cannot save to {weights}: it holds the weights of {program.name}. "
+                "Choose another name or folder."
+            )
+
+
+def require_page_path(target: Path, graph: Graph) -> None:
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise ExplorerError(f"Cannot write {target}: give a file name that ends in .html.")
+    require_not_source(target, graph)
+    require_writable(target)
 
 
 def _is_taken_for(target: Path, source: Path) -> bool:

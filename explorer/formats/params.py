@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import mmap
+import shutil
 import struct
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,11 +21,12 @@ from explorer.ir.legacy import DTYPES
 from explorer.limits import MAX_RANK
 
 _REMEDY = "They belong to another model: give this model's file as params="
+_READ_BYTES = 2**27
 _DTYPE_NUMBERS = {name: number for number, name in DTYPES.items()}
 
 
 def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
-    """Read-only views of the mapped file. The stored dtype wins over the declared one.
+    """Read-only arrays. The stored dtype wins over the declared one.
 
     The file has no names, so the count and the shapes are the only defence against the wrong one.
     """
@@ -37,12 +40,12 @@ def read_params(path: Path, declared: Mapping[str, Type]) -> dict[str, Array]:
 
 
 def read_param_files(files: Mapping[str, Path], declared: Mapping[str, Type]) -> dict[str, Array]:
-    """One file for each parameter. They are read, as each mapping would hold a file open."""
+    """One file for each parameter."""
     weights = {}
     for name, path in files.items():
         try:
             refuse_wrong_kind(path)
-            weights[name] = _Cursor(path.read_bytes()).tensor()
+            weights[name] = _Cursor(_snapshot(path)).tensor()
         except ExplorerError as error:
             raise ExplorerError(f"for the weight {name!r}, {error}") from None
     return _as_declared(weights, declared)
@@ -68,13 +71,29 @@ def _squeezed(shape: tuple[int, ...]) -> list[int]:
 
 
 def read_tensors(path: Path) -> Iterator[Array]:
-    if not path.stat().st_size:
-        return
-    with path.open("rb") as file:
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    cursor = _Cursor(content)
-    while cursor.offset < len(content):
+    cursor = _Cursor(_snapshot(path))
+    while cursor.offset < len(cursor.content):
         yield cursor.tensor()
+
+
+def _snapshot(path: Path) -> mmap.mmap | bytes:
+    """The file is never held, because people export to it again while the model is in use.
+
+    A large one is copied to a temporary file, and that is mapped.
+    """
+    if path.stat().st_size <= _READ_BYTES:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        try:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(file, copy)
+                copy.flush()
+                return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise ExplorerError(
+                f"its working copy cannot be made ({error.strerror}). "
+                "Set TMPDIR to a folder with room for it"
+            ) from None
 
 
 def write_params(file: BinaryIO, weights: Mapping[str, Array]) -> None:

@@ -20,6 +20,8 @@ _BLOCK_COUNTS = {"pd_op.if": 2, "pd_op.while": 1}
 
 def read_program(content: bytes, name: str) -> Graph:
     """The graph in `content`, without weights. An error says what is wrong, but not where from."""
+    # Each op has this key once. Parsing a million of them would take a minute.
+    require_few_ops(content.count(b'"O":'))
     try:
         document = json.loads(content)
     except json.JSONDecodeError as error:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from explorer.allocation import collector_paused
 from explorer.ir.attrs import Attrs
@@ -19,6 +20,16 @@ from explorer.ir.types import Array, Type
 NEWEST_VERSION = 4
 
 
+class Origin(NamedTuple):
+    """What was read with a graph. Its files may change or go, so they are never read again."""
+
+    legacy_program: bytes | None = None
+    # The name and content of the file that says how to prepare images.
+    image_config: tuple[str, bytes] | None = None
+    # Why weights that came with the model could not be used, and how to get them.
+    weights_problem: str | None = None
+
+
 class Graph:
     """A program. `len(graph)` counts its ops, and `print(graph)` shows it as PIR text."""
 
@@ -26,6 +37,7 @@ class Graph:
         self.name = name
         self.version = version
         self.sources: tuple[Path, ...] = ()
+        self.origin = Origin()
         self.sample_feeds: Path | None = None
         # Text holds no weights: checks may use seeded values for these.
         self.seedable: frozenset[str] = frozenset()
@@ -141,6 +153,7 @@ class Graph:
         twin = Graph(self.name, self.version)
         twin.sources, twin.sample_feeds = self.sources, self.sample_feeds
         twin.op_versions, twin.seedable = dict(self.op_versions), self.seedable
+        twin.origin = self.origin
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
         states = [OpState.of(op) for op in self.block.walk()]
         for state in states:

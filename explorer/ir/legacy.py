@@ -33,6 +33,8 @@ DTYPES = {
     22: "bfloat16",
     23: "complex64",
     24: "complex128",
+    32: "float8_e4m3fn",
+    33: "float8_e5m2",
 }
 
 

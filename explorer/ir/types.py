@@ -20,6 +20,8 @@ SHORT_NAMES = {
     "int16": "i16",
     "int32": "i32",
     "int64": "i64",
+    "float8_e4m3fn": "f8e4m3fn",
+    "float8_e5m2": "f8e5m2",
     "float16": "f16",
     "bfloat16": "bf16",
     "float32": "f32",
@@ -31,7 +33,7 @@ FLOAT_NAMES = frozenset({"float16", "bfloat16", "float32", "float64"})
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "f" or dtype == BFLOAT16
+    return dtype.kind == "f" or dtype.type in (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn)
 
 
 @dataclass(frozen=True, slots=True)

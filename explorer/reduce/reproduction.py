@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from explorer.draw.embed import as_img
 from explorer.errors import ExplorerError
 from explorer.executor import run
 from explorer.executor.interpreter import Feeds
+from explorer.formats.atomic import draft_name, is_draft, put_in_place
 from explorer.formats.files import PathLike, as_path, save
 from explorer.formats.legacy.writer import write_legacy_program
 from explorer.formats.params import write_params
@@ -123,7 +123,8 @@ def require_free(folder: PathLike, model: Graph) -> Path:
 
 def _foreign_entries(folder: Path) -> list[str]:
     known = _FILES if is_ours(folder / SCRIPT) else ()
-    return [each.name for each in folder.iterdir() if each.name not in known or each.is_dir()]
+    entries = (each for each in folder.iterdir() if not is_draft(each))
+    return [each.name for each in entries if each.name not in known or each.is_dir()]
 
 
 @contextmanager
@@ -132,7 +133,7 @@ def _drafting(target: Path) -> Iterator[Path]:
     try:
         # A folder that exists may be someone's working directory, so it is never replaced.
         exists = target.exists()
-        draft = (target if exists else target.parent) / f".{uuid.uuid4().hex}.tmp"
+        draft = (target if exists else target.parent) / draft_name()
         draft.mkdir(parents=True)
         try:
             yield draft
@@ -140,7 +141,7 @@ def _drafting(target: Path) -> Iterator[Path]:
                 draft.rename(target)
             for name in _FILES if exists else ():
                 if (draft / name).exists():
-                    (draft / name).replace(target / name)
+                    put_in_place(draft / name, target / name)
                 else:
                     (target / name).unlink(missing_ok=True)
         finally:

@@ -131,6 +131,7 @@ def _first(given: Graph, loaded: Graph) -> Graph:
 
     if outline(given) != outline(loaded):
         loaded.sources, loaded.sample_feeds = given.sources, given.sample_feeds
+        loaded.origin = given.origin
         used = {op.output.parameter_name for op in loaded if op.outputs}
         loaded.weights = {name: array for name, array in given.weights.items() if name in used}
         return loaded

@@ -120,11 +120,11 @@ class PaddleProcess:
         report.unlink(missing_ok=True)
         (folder / "job.json").write_text(json.dumps(job))
         child = self._start(str(Path(script).absolute()) if script else "", folder, env or {})
-        try:
-            code = self._wait(child, progressed)
-        finally:
-            child.kill()
-            child.wait()
+        with child:
+            try:
+                code = self._wait(child, progressed)
+            finally:
+                child.kill()
         log = _COLOUR.sub("", (folder / "log.txt").read_text("utf-8", errors="replace"))
         if code == NO_ROOM:
             raise no_room()
@@ -155,7 +155,7 @@ class PaddleProcess:
                     [self.python, str(SCRIPTS / "launch.py"), script],
                     cwd=folder,
                     env={**inherited, "TMPDIR": str(folder.resolve()), **env},
-                    stdin=subprocess.DEVNULL,
+                    stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=log,
                 )

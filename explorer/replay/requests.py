@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Feeds
-from explorer.formats.files import save
+from explorer.formats.files import save, weights_remedy
+from explorer.formats.legacy.reader import read_legacy_program
 from explorer.formats.locate import WEIGHTS_SUFFIX
 from explorer.formats.params import write_params
-from explorer.ir import Graph, TensorType
+from explorer.ir import Array, Graph, TensorType, Type
 from explorer.ir.legacy import is_legacy
 from explorer.ir.traits import PARAMETER
 from explorer.passes.targets import Setup
@@ -44,7 +44,7 @@ def require_weights(graph: Graph) -> None:
     if missing := graph.missing_weights:
         raise ExplorerError(
             f"Cannot run {graph.name} in the predictor: it has no values for the weight "
-            f"{missing[0]!r}. Load it with params= naming its .pdiparams file."
+            f"{missing[0]!r}. {weights_remedy(graph)}"
         )
 
 
@@ -69,14 +69,13 @@ def _model_files(graph: Graph, folder: Path) -> list[Path]:
             require_room(folder)
             raise
         return [program, program.with_suffix(WEIGHTS_SUFFIX)]
-    program, weights = legacy_file(graph, folder), graph.sources[1:]
-    if program.parent == folder:
-        with (folder / "start.pdiparams").open("wb") as file:
-            write_params(file, graph.weights)
-        return [program, folder / "start.pdiparams"]
-    if len(weights) == 1 and weights[0].name not in graph.weights:
-        return [program, *weights]
-    shutil.copyfile(program, folder / "__model__")
-    for path in weights:
-        shutil.copyfile(path, folder / path.name)
-    return [folder]
+    program = legacy_file(graph, folder)
+    _, declared = read_legacy_program(program.read_bytes(), graph.name)
+    with program.with_suffix(WEIGHTS_SUFFIX).open("wb") as file:
+        write_params(file, {n: graph.weights.get(n, _unread(t)) for n, t in declared.items()})
+    return [program, program.with_suffix(WEIGHTS_SUFFIX)]
+
+
+def _unread(declared: Type) -> Array:
+    """The weights file must also hold the variables that no op reads."""
+    return np.zeros(1, declared.dtype if isinstance(declared, TensorType) else np.float32)

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.formats import load
+from explorer.formats.legacy.reader import read_legacy_program
 from explorer.formats.legacy.writer import write_legacy_program
-from explorer.formats.locate import is_legacy_program
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
 from explorer.ir import Array, Graph
@@ -54,16 +53,12 @@ def write_program_for(graph: Graph, folder: Path) -> dict[str, Any]:
 
 
 def legacy_file(graph: Graph, folder: Path) -> Path:
-    """The model's own file while the graph is still that, since ours can hold no control flow."""
-    source = next(iter(graph.sources), None)
-    if source and source.is_file() and is_legacy_program(source):
-        stored = load(
-            source, next(iter(graph.sources[1:]), None) if len(graph.sources) == 2 else None
-        )
+    """The model's own bytes while the graph is still that, since ours can hold no control flow."""
+    if content := graph.origin.legacy_program:
+        stored, _ = read_legacy_program(content, graph.name)
         stored.weights = graph.weights
-        if first_difference(graph, stored) is None:
-            return source
-    (folder / "start.pdmodel").write_bytes(write_legacy_program(graph))
+        content = None if first_difference(graph, stored) else content
+    (folder / "start.pdmodel").write_bytes(content or write_legacy_program(graph))
     return folder / "start.pdmodel"
 
 

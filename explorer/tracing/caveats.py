@@ -35,5 +35,8 @@ def caveats(request: Request, samples: Samples) -> Iterator[str]:
             f"{len(missing)} weights were not loaded. Steps that read one are unchecked, and "
             "the others are checked on seeded values."
         )
+    if missing and first.origin.weights_problem:
+        yield first.origin.weights_problem
+    yield from samples.notes
     if request.off:
         yield f"Switched off: {describe(request.off)}."

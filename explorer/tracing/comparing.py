@@ -16,7 +16,8 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, drift_between
 from explorer.evaluate.outputs import SampleOutputs
 from explorer.formats.feeds import FeedSource
-from explorer.formats.files import PathLike, load
+from explorer.formats.files import PathLike
+from explorer.formats.models import as_graph
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
 from explorer.predictor.meaning import differing_ops
@@ -94,7 +95,7 @@ def compare(
         )
     for python in pythons:
         PaddleProcess(python)
-    graph = model if isinstance(model, Graph) else load(model)
+    graph = as_graph(model, feeds)
     follow = partial(
         trace, graph, None, feeds, "paddle", target=target, delete_passes=delete_passes
     )

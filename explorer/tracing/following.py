@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike, load
+from explorer.formats.models import as_graph
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice
@@ -40,6 +41,7 @@ def wanted_predictor(
     backend: str,
     target: str | None,
     delete_passes: str | Iterable[str] | None,
+    feeds: Any = None,
 ) -> Wanted | None:
     deleted = pass_names(() if delete_passes is None else delete_passes)
     if is_config(model):
@@ -62,7 +64,7 @@ def wanted_predictor(
             f"The target {setup.target!r} needs an installed Paddle. Add backend='paddle' "
             "(--backend paddle)."
         )
-    return Wanted(model if isinstance(model, Graph) else load(model), setup)
+    return Wanted(as_graph(model, feeds), setup)
 
 
 def following(request: Request, wanted: Wanted, paddle: PaddleProcess) -> Request:

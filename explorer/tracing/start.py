@@ -11,7 +11,9 @@ from explorer.evaluate.samples import Samples
 from explorer.executor.interpreter import Feeds
 from explorer.formats.expected import ExpectedSource, read_expected
 from explorer.formats.feeds import FeedSource, read_samples
-from explorer.formats.files import PathLike, load
+from explorer.formats.files import PathLike
+from explorer.formats.images import ImageSamples
+from explorer.formats.models import as_graph
 from explorer.ir import Array, Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice, choose_passes
@@ -51,18 +53,20 @@ def trace(
     With a `target` in place of `passes`, it follows every pass of the real predictor, less
     `delete_passes`, and runs its kernels: "cpu", "onednn", "bf16", "int8", or "gpu" (passes only).
     A `paddle.inference.Config` in place of the model gives its files and its set-up.
+    The model may also be a live `Layer`, with `feeds`, or a pair of a `Program` and its scope.
     """
-    wanted = wanted_predictor(graph_or_path, passes, backend, target, delete_passes)
+    wanted = wanted_predictor(graph_or_path, passes, backend, target, delete_passes, feeds)
     if wanted is not None:
         graph_or_path, backend = wanted.graph, "paddle"
     require_backend(backend, paddle_python)
-    graph = graph_or_path if isinstance(graph_or_path, Graph) else load(graph_or_path)
+    graph = as_graph(graph_or_path, feeds)
     samples = _samples(graph, feeds)
     known = _expected(graph, expected, samples)
 
     def traced(history: History, request: Request | None = None) -> Trace:
         inputs = Samples(history, samples)
         inputs.expected = known
+        inputs.notes = feeds.notes if isinstance(feeds, ImageSamples) else ()
         return Trace(history, inputs, request)
 
     if graph.log is not None and passes is None and backend == "builtin" and not pins:
@@ -90,7 +94,7 @@ def diff(
     feeds: FeedSource | Sequence[FeedSource] | None = None,
 ) -> Trace:
     """The steps that turn program `a` into `b`: one for each connected group of changes."""
-    first, second = (each if isinstance(each, Graph) else load(each) for each in (a, b))
+    first, second = as_graph(a, feeds), as_graph(b, feeds)
     samples = _samples(first, feeds)
     history = history_of_pair(first, second)
     return Trace(history, Samples(history, samples))

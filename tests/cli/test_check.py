@@ -68,7 +68,9 @@ def test_images_can_be_the_feeds(command, tmp_path):
     options = ["--images", tmp_path, "--size", "8,8", "--mean", "0.5", "--json"]
     code, out, _ = command("check", "digits_cnn", *options, "--channels", "L")
     assert (code, json.loads(out)["seeded"]) == (0, False)
-    assert "shape [1, 3, 8, 8]" in command("check", "digits_cnn", *options)[2]
+    assert "shape [1, 3, 8, 8]" in command("check", "digits_cnn", *options, "--channels", "RGB")[2]
+    code, out, _ = command("check", "digits_cnn", "--images", tmp_path)
+    assert (code, "No normalisation was given" in out) == (0, True)
 
 
 @pytest.mark.parametrize(

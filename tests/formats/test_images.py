@@ -4,6 +4,8 @@ from PIL import Image
 
 import explorer
 
+pytestmark = pytest.mark.filterwarnings("ignore:Skipped")
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -79,7 +81,7 @@ def test_a_damaged_or_missing_image_is_named(folder):
     (folder / "b.jpg").write_bytes((folder / "b.jpg").read_bytes()[:300])
     with pytest.raises(explorer.ExplorerError, match=r"Cannot read the image .*b\.jpg"):
         explorer.images(folder)
-    with pytest.raises(explorer.ExplorerError, match="no PNG or JPEG images"):
+    with pytest.raises(explorer.ExplorerError, match="no PNG, JPEG, TIFF, BMP or WebP images"):
         explorer.images(folder / "absent")
 
 
@@ -87,3 +89,41 @@ def test_images_given_as_plain_feeds_lead_to_the_function(folder):
     for feeds in (folder, folder / "b.jpg"):
         with pytest.raises(explorer.ExplorerError, match=r"explorer\.images"):
             explorer.trace(explorer.example("digits_cnn"), feeds=feeds)
+
+
+def test_a_pattern_reaches_into_subfolders_and_what_is_skipped_is_named(folder):
+    (folder / "deep" / "er").mkdir(parents=True)
+    Image.new("RGB", (2, 2)).save(folder / "deep" / "er" / "c.tiff")
+    Image.new("RGB", (2, 2)).save(folder / "deep" / "d.jfif", "JPEG")
+    with pytest.warns(UserWarning, match=r"Skipped, .*: deep/ and labels\.txt"):
+        assert len(explorer.images(folder)) == 2
+    assert len(explorer.images(folder / "**")) == 4
+    assert len(explorer.images(folder / "**" / "*.tiff")) == 1
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_a_black_drawing_on_nothing_is_black_on_white(tmp_path, mode):
+    pixels = np.zeros((1, 2, 4), np.uint8)
+    pixels[0, 0, 3] = 255
+    Image.fromarray(pixels).convert(mode).save(tmp_path / "a.png")
+    assert explorer.images(tmp_path)[0][0, :, 0].tolist() == [[0, 1]] * 3
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"size": "224"},
+        {"size": []},
+        {"size": (1, (2, 3))},
+        {"mean": "high"},
+        {"mean": []},
+        {"std": float("nan")},
+        {"channels": 3},
+        {"layout": ["NCHW"]},
+        {"preprocess": "resize"},
+    ],
+    ids=str,
+)
+def test_a_bad_argument_is_named(folder, arguments):
+    with pytest.raises(explorer.ExplorerError, match=f"^{next(iter(arguments))} "):
+        explorer.images(folder, **arguments)

@@ -88,8 +88,9 @@ def test_one_file_for_each_parameter(program, tmp_path):
     assert load(moved).missing_weights
     assert_as_recorded("mul", run(load(moved, params=program.parent), FEEDS))
     (program.parent / names[0]).unlink()
-    with pytest.raises(ExplorerError, match=f"no file for the weight '{names[0]}'"):
-        load(moved, params=program.parent)
+    partial = load(moved, params=program.parent)
+    assert partial.missing_weights == names[:1]
+    assert f"no file for the weight '{names[0]}'" in partial.origin.weights_problem
 
 
 @pytest.mark.parametrize("is_absolute", [False, True])
@@ -104,8 +105,7 @@ def test_a_parameters_name_does_not_lead_out_of_the_folder(program, tmp_path, is
             slot.variables[:] = [new if name == old else name for name in slot.variables]
 
     edit(program, rename)
-    with pytest.raises(ExplorerError, match=r"no file for the weight .*outside"):
-        load(program)
+    assert load(program).missing_weights == [new]
 
 
 def test_a_checkpoint_is_never_taken_for_weights(program):

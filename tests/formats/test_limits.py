@@ -8,7 +8,6 @@ from PIL import Image
 import explorer
 from explorer import ExplorerError, limits, load, save
 from explorer.executor import interpreter
-from explorer.formats import images
 from explorer.ir import Builder, VectorType
 from tests.formats.graphs import FLAG, dense
 
@@ -109,7 +108,7 @@ def test_image_size(tmp_path, monkeypatch):
     Image.new("L", (20, 10)).save(tmp_path / "a.png")
     with pytest.raises(ExplorerError, match="size is 100000 by 100000"):
         explorer.images(tmp_path, size=100_000)
-    monkeypatch.setattr(images, "MAX_IMAGE_PIXELS", 199)
+    monkeypatch.setattr(limits, "MAX_IMAGE_PIXELS", 199)
     with pytest.raises(ExplorerError, match="is 10 by 20, over the limit"):
         explorer.images(tmp_path)
 

@@ -71,8 +71,8 @@ def test_weights_cut_off_anywhere(program, weights):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (LFS_POINTER, "git lfs pull"), (b"text" * 20, "not a .pdiparams file")],
-    ids=["empty", "pointer", "text"],
+    [(b"", "empty"), (b"text" * 20, "not a .pdiparams file")],
+    ids=["empty", "text"],
 )
 def test_a_file_that_is_no_weights(program, weights, content, cause):
     weights.write_bytes(content)

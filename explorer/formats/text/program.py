@@ -9,7 +9,7 @@ from typing import Any
 from explorer.building import Maker
 from explorer.errors import ExplorerError
 from explorer.formats.decoding import UNDECODED
-from explorer.formats.ends import require_sound_ends
+from explorer.formats.ends import fetch_unread_results, require_sound_ends
 from explorer.formats.pir_reader import check_structure
 from explorer.formats.text.dumps import Dump, split_dumps
 from explorer.formats.text.syntax import OpText, read_op
@@ -69,7 +69,7 @@ def read_dump(dump: Dump, name: str) -> Graph:
             problem = f"it has no attribute {error}" if isinstance(error, KeyError) else error
             problem = str(problem).removesuffix(".")
             raise ExplorerError(f"line {number} is malformed: {problem}") from None
-    _fetch_unread_results(reader.graph)
+    fetch_unread_results(reader.graph)
     reader.graph.seedable = frozenset(_seedable(reader.graph))
     return reader.graph
 
@@ -163,18 +163,6 @@ def _plain_op(text: OpText) -> tuple[str, dict[str, Any]]:
 
 def _data_attrs(type_: Type) -> dict[str, Any]:
     return {"shape": type_.shape, "dtype": type_.dtype} if isinstance(type_, TensorType) else {}
-
-
-def _fetch_unread_results(graph: Graph) -> None:
-    """A program printed before export has no fetch. Its outputs are what nothing else reads."""
-    if graph.fetches:
-        return
-    ends = [op for op in graph.block if op.inputs and op.is_unused]
-    many = ("builtin.split", "pd_op.if", "pd_op.while")
-    values = [value for op in ends for value in (op.outputs if op.name in many else op.outputs[:1])]
-    for column, value in enumerate(value for value in values if value.shape is not None):
-        attrs = {"name": f"output_{column}", "col": column}
-        graph.insert(graph.new_op("pd_op.fetch", [value], attrs, [value.type], graph.block))
 
 
 def _seedable(graph: Graph) -> list[str]:

@@ -8,7 +8,6 @@ import os
 import runpy
 import sys
 import threading
-import time
 import zlib  # noqa: F401  (after Paddle 2.6, loading it makes numpy crash on compressed files)
 from pathlib import Path
 from types import ModuleType
@@ -39,10 +38,9 @@ def _outcome(script: str) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {error}"}
 
 
-def _leave_with(parent: int) -> None:
-    """A notebook's kernel can be killed with no chance to end its children."""
-    while os.getppid() == parent:
-        time.sleep(1)
+def _leave_with_the_parent(pipe: int) -> None:
+    """A notebook's kernel can be killed with no chance to end its children. Its pipe then ends."""
+    os.read(pipe, 1)
     os._exit(1)
 
 
@@ -51,7 +49,9 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).parent)]
     sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
     sys.modules[_PACKAGE].__path__ = [str(Path(__file__).parent)]
-    threading.Thread(target=_leave_with, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_leave_with_the_parent, args=[os.dup(0)], daemon=True).start()
+    # On Windows, loading a library waits for any read of the standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # With verbose logging on, Paddle hangs in an orderly exit.
     try:
         Path("outcome.json").write_text(json.dumps(_outcome(sys.argv[1])))

@@ -12,6 +12,7 @@ from explorer.check.checker import Checker
 from explorer.check.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift
+from explorer.formats.files import weights_remedy
 from explorer.predictor import PredictorReport
 from explorer.predictor.report import NO_BF16
 from explorer.progress import Progress, reporter
@@ -165,7 +166,7 @@ def _obstacles(evidence: Evidence) -> Iterator[Finding]:
         summary = f"The outputs rest on made-up values, because {evidence.made_up.rstrip('.')}."
         advice = "The steps before that op are still checked. Only Paddle can check the outputs."
         if evidence.history.first.missing_weights:
-            advice = "Put the model's .pdiparams file beside its program, or load it with params=."
+            advice = weights_remedy(evidence.history.first)
         yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
     elif evidence.blindness and WRONG not in evidence.verdicts:
         summary = f"The outputs can show very little, because {evidence.blindness}."

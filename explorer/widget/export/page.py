@@ -12,10 +12,9 @@ from html import escape
 from pathlib import Path
 
 from explorer.draw.wording import clipped
-from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
 from explorer.formats.files import PathLike, as_path
-from explorer.formats.overwriting import require_not_source
+from explorer.formats.overwriting import require_page_path
 from explorer.progress import Progress, reporter
 from explorer.tracing import Trace
 from explorer.widget import bundle
@@ -47,10 +46,7 @@ form-action 'none'">
 
 def write_html(trace: Trace, path: PathLike, progress: Progress | None = None) -> Path:
     target = as_path(path)
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise ExplorerError(f"Cannot write {target}: give a file name that ends in .html.")
-    require_not_source(target, trace.history.first)
-    # Opened first, so that a path that cannot be written fails before the work is done.
+    require_page_path(target, trace.history.first)
     with reporter(progress) as report, replacing(target) as file:
         file.write(html_page(trace, report).encode())
     return target
