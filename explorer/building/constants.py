@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from explorer.errors import ExplorerError
 from explorer.executor.call import Data, find_kernel
+from explorer.executor.chance import is_random
 from explorer.executor.interpreter import Interpreter
 from explorer.ir import Graph, Op, Value
 from explorer.ir.traits import PARAMETER
@@ -16,7 +17,7 @@ def constant_of(graph: Graph, value: Value) -> Data:
     while pending:
         each = pending.pop()
         op = each.op
-        if op is None or not (op.name == PARAMETER or find_kernel(op)):
+        if op is None or not (op.name == PARAMETER or find_kernel(op)) or is_random(op):
             return None
         if any(user.overwritten is each and user not in ops for user in each.users):
             return None

@@ -10,6 +10,7 @@ from explorer.check.region import Region, Sides, Watch, find_region, ops_between
 from explorer.check.trial import Trial
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict, gravity
 from explorer.evaluate.recording import Recording
+from explorer.executor.chance import is_random
 from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import COMBINE, PARAMETER
 from explorer.legacy import Untranslatable, pir_name
@@ -19,6 +20,7 @@ from explorer.words import listed
 Recordings = Callable[[], Sequence[Recording]]
 
 _NEVER = "Never executed: these inputs do not enter its block."
+_DRAWS_ANEW = "A new random op draws other numbers than the old one, so the two cannot be compared."
 _NOT_INDEPENDENT = (
     "Not independently checked: a legacy op runs through the same table that translates it. "
     "Tests against Paddle cover that table."
@@ -51,7 +53,7 @@ class Judge:
         if problem := problem or changed_interface(self.rewrite.edit, self.sides):
             return Verdict(WRONG, problem)
         if not self._translates():
-            return self._compare()
+            return Verdict(UNCHECKED, _DRAWS_ANEW) if self._draws_anew() else self._compare()
         if not self._only_renames_control_flow():
             verdict = self._compare()
             if verdict in (WRONG, LOSSY):
@@ -82,6 +84,14 @@ class Judge:
         new = [state for state in new if state.name != PARAMETER]
         was_legacy, is_legacy = (any(s.name.startswith(LEGACY) for s in ops) for ops in (old, new))
         return was_legacy and bool(new) and not is_legacy
+
+    def _draws_anew(self) -> bool:
+        """Whether random ops make way for as many new ones. A merge or a copy changes the count."""
+        removed, added = (
+            sum(is_random(self.sides(after).ops_by_id[id_]) for id_ in ids)
+            for after, ids in ((False, self.effect.removed), (True, self.effect.added))
+        )
+        return removed == added > 0
 
     def _only_renames_control_flow(self) -> bool:
         """Both sides would run the same blocks in the same way, and a loop is slow to run."""

@@ -10,6 +10,7 @@ from explorer.evaluate.frames import Frame, SamplingInterpreter
 from explorer.evaluate.terms import ABSENT, CannotCompute, Term, Terms
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Call, Data, ExecutionError, map_floats, rounds_operand
+from explorer.executor.chance import DRAWN, draws, with_stream
 from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, Unsupported
 from explorer.executor.seeded import seeded_data, seeded_results, seeded_type
@@ -28,6 +29,8 @@ _JITTER = 2.0**-18
 _JITTER_PERIOD = 4099
 
 _NO_WEIGHTS = Term(fixed=True, seeded="the text holds no weights")
+# A last argument of each random op, so that whatever rests on one is known to be made up.
+_CHANCE = Term(seeded=DRAWN)
 
 
 class Scope:
@@ -148,10 +151,12 @@ class Scope:
         type_, seed, count = value.type, value.id, len(args)
         if type_ is None:
             return ABSENT
+        if isinstance(call, Call) and draws(call):
+            call, args = with_stream(call, owner), [*args, _CHANCE]
 
         def compute(operands: list[Data]) -> Data:
             try:
-                return _compute_result(call, operands + [None] * (count - len(operands)), index)
+                return _compute_result(call, (operands + [None] * count)[:count], index)
             except (Unsupported, ExecutionError) as error:
                 (stand_in,) = seeded_results([type_], seed, operands)
                 reason = f"{label} cannot run: {error}"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from explorer.errors import ExplorerError
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Data, ExecutionError, map_floats, prepare, rounds_operand
+from explorer.executor.chance import draws, with_stream
 from explorer.executor.legacy import run_translated
 from explorer.executor.registry import REAL, Arithmetic, CannotRun, Unsupported
 from explorer.executor.weights import apply_scale, scale_to_apply
@@ -41,6 +43,8 @@ class Interpreter:
         self.memory: dict[int, Data] = {}
         self.allowed_iterations = MAX_ITERATIONS
         self.has_given_up = False
+        # How often each random op has run.
+        self.drawn: Counter[Op] = Counter()
         self._iterations = self._loop_depth = 0
 
     def run(self) -> list[Data]:
@@ -81,16 +85,22 @@ class Interpreter:
         if op.name == PARAMETER:
             return [self._weight(op.attrs["parameter_name"])]
         try:
-            results = self._apply(op, self._operands(op))
+            results = self._apply(op, self._operands(op), op)
             require_used_results(op, results)
         except CannotRun as error:
             raise type(error)(error.cause, f"{op.label} of {self.graph.name}") from None
         return results
 
-    def _apply(self, op: Op, operands: list[Data]) -> Sequence[Data]:
+    def _apply(self, op: Op, operands: list[Data], owner: Op) -> Sequence[Data]:
+        """`owner` is the op in the graph: `op` itself, or the legacy op that it is a part of."""
         if op.name.startswith(LEGACY):
-            return run_translated(op, operands, None, self._apply)
+            return run_translated(
+                op, operands, None, lambda step, given: self._apply(step, given, op)
+            )
         call = prepare(op, self.arithmetic)
+        if draws(call):
+            call = with_stream(call, owner, self.drawn[owner])
+            self.drawn[owner] += 1
         results = call.compute(operands)
         return [map_floats(r, round_to_bf16) for r in results] if call.rounds_output else results
 

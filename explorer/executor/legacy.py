@@ -39,7 +39,7 @@ def select_input(mask: Array, if_false: Array, if_true: Array) -> Array:
     return if_true if mask.item() else if_false
 
 
-def is_declared(op: Op, trait: Literal["moves", "pointwise", "bounds"]) -> bool:
+def is_declared(op: Op, trait: Literal["moves", "pointwise", "bounds", "lists_boxes"]) -> bool:
     """Whether the op's kernel has the trait or, for a legacy op, all those that it runs as."""
     try:
         steps = translate(op).ops if op.name.startswith(LEGACY) and not op.blocks else [op]

@@ -112,6 +112,8 @@ class Declared(TypedDict, total=False):
     pointwise: bool
     # Whether the result has a narrower range than the operand, as with relu, or keeps it.
     bounds: bool
+    # Whether the op picks boxes by their scores, so that its rows have no fixed number or order.
+    lists_boxes: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.executor.call import Data, ExecutionError
+from explorer.executor.chance import DRAWN
 from explorer.executor.interpreter import EndlessLoop, Feeds, Interpreter
 from explorer.executor.registry import REAL, Arithmetic
 from explorer.ir import Array, Graph, Op, TensorType, Type, Value, VectorType
@@ -97,6 +98,8 @@ class SeededInterpreter(Interpreter):
     def execute(self, op: Op) -> None:
         try:
             super().execute(op)
+            if op in self.drawn:
+                self.stand_in = self.stand_in or DRAWN
         except ExplorerError as error:
             if self.strict and isinstance(error, ExecutionError) and not self.guessed_shapes:
                 raise

@@ -3,8 +3,12 @@
 from explorer.legacy import (  # noqa: F401
     arithmetic,
     creation,
+    detection,
+    draws,
+    early_fusions,
     fused,
     indexing,
+    language,
     layers,
     quantisers,
     sequences,

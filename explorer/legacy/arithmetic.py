@@ -95,6 +95,8 @@ _BINARY = {
 }
 # oneDNN's forms of these line their operands up as they run, and need no declared ranks.
 _FUSABLE = ("elementwise_add", "elementwise_sub", "elementwise_mul", "elementwise_div")
+# These may carry int8 scales, so their entry is in early_fusions.py.
+SCALABLE = ("elementwise_add", "elementwise_sub", "elementwise_mul")
 _COMPARISONS = ("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal")
 
 
@@ -103,7 +105,7 @@ def mish(site: Site) -> None:
     site.finish("mish", [site.input()], **{"lambda": site.attr("threshold", 20.0)})
 
 
-@entry(*_BINARY, *_COMPARISONS, "elementwise_pow")
+@entry(*_BINARY.keys() - set(SCALABLE), *_COMPARISONS, "elementwise_pow")
 def elementwise(site: Site) -> None:
     """`axis` is where the smaller operand's axes start. PIR lines up the last axes instead."""
     x, y, axis = site.input("X"), site.input("Y"), site.attr("axis", -1)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from explorer.ir import Value
+from explorer.ir import TensorType, Value
+from explorer.ir.types import OpaqueType
 from explorer.legacy.creation import listed_values
 from explorer.legacy.site import Site, Untranslatable, reshaped, shape_of, tensor
 from explorer.legacy.table import direct, entry, ints, long, longs, scalar, was
@@ -11,20 +12,6 @@ _BEFORE_ALL = 1 - 2**31
 _STARTS = ints("starts", "StartsTensor", "StartsTensorList*")
 _ENDS = ints("ends", "EndsTensor", "EndsTensorList*")
 
-
-def _dense_input(site: Site) -> Value:
-    value = site.input("Input")
-    tensor(value.type)
-    return value
-
-
-direct(
-    "slice",
-    [_dense_input, _STARTS, _ENDS],
-    axes=longs("axes"),
-    infer_flags=longs("infer_flags"),
-    decrease_axis=longs("decrease_axis"),
-)
 direct("gather", ["X", "Index", scalar("axis", 0, "int32", "Axis")], ignore="overwrite")
 direct("gather_nd index_sample", ["X", "Index"])
 direct("index_select", ["X", "Index"], axis=was("dim", 0))
@@ -54,6 +41,18 @@ direct("lod_array_length", to="array_length")
 direct(
     "tensor_array_to_tensor", ["X"], "Out OutIndex", to="array_to_tensor", axis=0, use_stack=False
 )
+
+
+@entry("slice")
+def slice_(site: Site) -> None:
+    x, starts, ends = site.input("Input"), _STARTS(site), _ENDS(site)
+    attrs = {name: longs(name)(site) for name in ("axes", "infer_flags", "decrease_axis")}
+    if isinstance(x.type, OpaqueType) and isinstance(site.types("Out")[0], TensorType):
+        # One item of a tensor array.
+        site.finish("slice_array_dense", [x, starts])
+        return
+    tensor(x.type)
+    site.finish("slice", [x, starts, ends], **attrs)
 
 
 @entry("strided_slice")

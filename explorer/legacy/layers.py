@@ -43,7 +43,6 @@ _POOL: dict[str, Any] = {
     "padding_algorithm": "EXPLICIT",
 }
 
-direct("conv2d depthwise_conv2d", ["Input", "Filter"], "Output", **convolution(2))
 direct("conv3d", ["Input", "Filter"], "Output", **convolution(3))
 direct(
     "depthwise_conv2d_transpose",
@@ -71,6 +70,15 @@ direct(
     global_pooling=False,
     adaptive=False,
     ceil_mode=False,
+)
+direct(
+    "unpool",
+    ["X", "Indices", ints("output_size")],
+    only={"unpooling_type": "max"},
+    ksize=was("ksize"),
+    strides=[1, 1],
+    padding=was("paddings", [0, 0]),
+    data_format="NCHW",
 )
 direct("unfold", ["X"], "Y", kernel_sizes=[], strides=[], paddings=[], dilations=[])
 

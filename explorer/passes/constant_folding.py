@@ -61,6 +61,8 @@ def _evaluate(op: Op, sources: list[Value], match: Match) -> dict[Value, Array]:
     """Run `op` alone. The executor reads an int8 weight through its recorded scale."""
     match.require(not op.blocks, "it holds blocks, which are folded op by op")
     interpreter = Interpreter(match.graph, {})
+    # Paddle folds some random ops, such as bernoulli. That keeps the draw of another run.
+    interpreter.drawn[op] += 1
     weights = [match.weight(value) for value in sources]
     limit = max(MAX_ELEMENTS, sum(weight.size for weight in weights))
     _require_small(

@@ -11,6 +11,7 @@ from functools import partial
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.evaluate.outputs import SampleOutputs
+from explorer.executor.chance import DRAWN, is_random
 from explorer.executor.interpreter import Feeds
 from explorer.executor.registry import Unsupported
 from explorer.ir import Array, Graph
@@ -73,6 +74,8 @@ class Subject:
 
     def references(self, runner: Runner) -> list[Reference]:
         """One for each sample, or none if nothing can run the program."""
+        if self._references is None and any(map(is_random, self.graph)):
+            self.lacking, self._references = DRAWN, []
         if self._references is None:
             try:
                 self._references = [Reference(self.graph, feeds) for feeds in self.samples]

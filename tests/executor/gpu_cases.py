@@ -202,6 +202,9 @@ DEFINITIONS = {
     "fused_rotary_position_embedding: no tables": case(
         (by_angles(Q), None, None), Q, None, None, None, None, IDS[0], rotary_emb_base=100.0
     ),
+    "fused_softmax_mask_upper_triangle": case(
+        compute("softmax", SAMPLE_MASKS + np.triu(np.full((5, 5), -np.inf), 1)), SAMPLE_MASKS
+    ),
     "swiglu": case(silu(X) * Y, X, Y),
     "linear_v2": case(X @ W.T + V1, X, W, V1, transpose_weight=True),
 }

@@ -9,6 +9,11 @@ def _normal(*shape):
     return np.asarray(_random.standard_normal(shape) * 2, np.float32)
 
 
+def _boxes(*shape):
+    corners, sizes = _random.uniform(0, 14, (*shape, 2)), _random.uniform(3, 18, (*shape, 2))
+    return np.concatenate([corners, corners + sizes], -1).astype(np.float32)
+
+
 INPUTS = {
     "s": _normal(),
     "v": _normal(4),
@@ -47,4 +52,12 @@ INPUTS = {
     "wvar": np.abs(_normal(4)) + 0.1,
     "gates": _normal(16, 4) / 4,
     "grid": _normal(1, 2, 3, 2) / 2,
+    "boxes": _boxes(2, 12),
+    "odds": _random.rand(2, 3, 12).astype(np.float32),
+    "head": _normal(2, 16, 3, 4) / 2,
+    "cells": _boxes(3, 4, 3),
+    "spreads": _random.rand(3, 4, 3, 4).astype(np.float32),
+    "frames": np.array([[30, 25], [18, 40]], np.float32),
+    "shares": np.array([5, 7], np.int32),
+    "spans": np.array([4, 1, 0, 3], np.int64),
 }

@@ -13,8 +13,8 @@ LEVELS = np.clip(X * 40, -128, 127).astype(np.int8)
 ONE, PER_ROW, PER_COLUMN = floats(2.5), floats(1.5, 4), floats(1, 0, 3)
 
 
-def _linear(op, x, scale, **attrs):
-    operands = {"X": x, "Scale": scale, "ZeroPoint": np.zeros(scale.shape, np.float32)}
+def _linear(op, x, scale, zero_point=0, **attrs):
+    operands = {"X": x, "Scale": scale, "ZeroPoint": np.full(scale.shape, zero_point, np.float32)}
     return op, operands, {"quant_axis": -1, "is_test": True, **attrs}
 
 
@@ -66,6 +66,11 @@ QUANTISERS = [
             ([PER_COLUMN, ONE], {"quant_bits": [8, 4]}),
             ([floats(1, 2, 3, 4), ONE], {"quant_bits": [8, 8], "x_num_col_dims": 2}),
         ]
+    ),
+    *(
+        _linear(op, x, scale, zero_point=20, quant_axis=axis)
+        for op, x in [("quantize_linear", X), ("dequantize_linear", LEVELS)]
+        for scale, axis in [(ONE, -1), (PER_ROW, 0)]
     ),
     # Not quantisers, but only the legacy interface can make these two.
     ("legacy_matmul", {"X": X, "Y": X + 1}, {"transpose_x": True, "alpha": 0.5}),

@@ -71,7 +71,8 @@ def record(expression, passes, file):
             manager.add_pass(name, {"__param_scope__": scope})
             manager.run(main)
         feeds = {name: INPUTS[name] for name in used if not name.startswith("w")}
-        arrays = executor.run(main, feeds, outputs)
+        # Paddle will not itself turn a result that has a LoD into an array.
+        arrays = [np.array(each) for each in executor.run(main, feeds, outputs, return_numpy=False)]
         if main.global_block().ops[-1].name() != "pd_op.fetch":
             paddle.pir.set_insertion_point_to_block_end(main.global_block())
             for column, output in enumerate(outputs):

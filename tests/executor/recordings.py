@@ -10,6 +10,8 @@ import numpy as np
 FOLDER = Path(__file__).parent / "recorded"
 KERNELS = FOLDER / "kernels.json.xz"
 GPU_KERNELS = FOLDER / "gpu_kernels.json.xz"
+DETECTION_KERNELS = FOLDER / "detection_kernels.json.xz"
+RANDOM_KERNELS = FOLDER / "random_kernels.json.xz"
 QUANTISERS = FOLDER / "quantisers.json.xz"
 ONEDNN_QUANTISERS = FOLDER / "onednn_quantisers.json.xz"
 

@@ -66,13 +66,16 @@ def test_fusion_made_the_op_under_test(name):
 
 
 def test_every_kernel_has_a_case():
-    ops = [op for case in RECORDED.values() for op in load(case)]
+    files = recordings.KERNELS, recordings.DETECTION_KERNELS, recordings.RANDOM_KERNELS
+    ops = [op for file in files for case in recordings.read(file).values() for op in load(case)]
     tested = {kernel.function for op in ops if (kernel := find_kernel(op))}
     tested |= {KERNELS[name].function for name, _, _ in [*QUANTISERS, *ONEDNN_QUANTISERS]}
     # Paddle's Python API does not make this op. test_interpreter.py covers it.
     tested.add(KERNELS["builtin.slice"].function)
     # Only a translated legacy condition has this one. tests/legacy compares those with Paddle.
     tested.add(KERNELS["select_input"].function)
+    # Only legacy programs have these. tests/legacy compares them with Paddle.
+    tested |= {KERNELS[name].function for name in ("multiclass_nms", "legacy_generate_proposals")}
     # Paddle runs this one only with AVX-512. The next test covers it.
     tested.add(KERNELS["self_dp_attention"].function)
     # test_gpu_kernels.py compares these with their definitions, or with a recording of its own.

@@ -23,7 +23,6 @@ def ints(*values):
     [
         ("no_such_op", [X], {}, "no kernel"),
         ("relu", [X], {"novel": 1}, "novel=1"),
-        ("dropout", [X, None, ONE / 2], {"is_test": False}, "training"),
         ("batch_norm_", [X, TWO, TWO, TWO, TWO], {"is_test": False}, "training"),
         ("conv2d", [X, W], {"padding_algorithm": "FULL"}, "FULL"),
         ("conv2d", [X, W], {"data_format": "CHWN"}, "CHWN"),
@@ -33,9 +32,6 @@ def ints(*values):
         ("fused_conv2d", [X.astype(np.int8), W], {}, "int8"),
         ("pool2d", [X, ints(2, 2)], {"pooling_type": "lp"}, "lp"),
         ("pad3d", [X[None], ints(*[0] * 6)], {"mode": "mirror"}, "mirror"),
-        ("grid_sample", [X, X], {"padding_mode": "reflection"}, "reflection"),
-        ("quantize_linear", [X, ONE, ONE], {}, "zero_point"),
-        ("dequantize_linear", [X, ONE, ONE], {}, "zero_point"),
         ("quantize_linear", [X, ONE], {"is_test": False}, "training"),
         ("quantize_linear", [X, ONE], {"round_type": 2}, "round_type"),
         ("quantize_linear", [X, ONE], {"qmax": 448, "qmin": -448}, "qmax"),

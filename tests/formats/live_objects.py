@@ -74,7 +74,7 @@ def a_program_is_read_with_its_scope():
     executor.run(startup, scope=scope)
     found = explorer.run((main, scope), X)
     assert str(main) == text
-    (expected,) = executor.run(main.clone(), {"x": X}, [out], scope=scope)
+    (expected,) = executor.run(main, {"x": X}, [out], scope=scope)
     assert found[0] == pytest.approx(expected, abs=1e-6)
     assert "The scope holds no" in explorer.trace(main).findings[0].advice
     assert explorer.run(layer, X)[0].shape == (2, 4)

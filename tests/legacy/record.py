@@ -288,16 +288,17 @@ CASES = {
 # fmt: on
 
 
-def record(build, folder):
+def record(build, folder, **saving):
     executor = static.Executor(paddle.CPUPlace())
     main, startup = static.Program(), static.Program()
     with static.program_guard(main, startup), paddle.utils.unique_name.guard():
         x = static.data("x", [-1, *X.shape[1:]])
         outputs = list(build(x))
     executor.run(startup)
-    static.save_inference_model(str(folder / "m"), [x], outputs, executor, program=main)
+    static.save_inference_model(str(folder / "m"), [x], outputs, executor, program=main, **saving)
     program, _, fetches = static.load_inference_model(str(folder / "m"), executor)
-    found = {f"out{i:02}": a for i, a in enumerate(executor.run(program, {"x": X}, fetches))}
+    tensors = executor.run(program, {"x": X}, fetches, return_numpy=False)
+    found = {f"out{i:02}": np.array(tensor) for i, tensor in enumerate(tensors)}
     message = framework_pb2.ProgramDesc.FromString((folder / "m.pdmodel").read_bytes())
     for each in (each for block in message.blocks for each in block.ops):
         for attr in [attr for attr in each.attrs if attr.name == "op_callstack"]:

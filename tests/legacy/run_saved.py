@@ -18,6 +18,7 @@ if __name__ == "__main__":
                 program, _, fetches = paddle.static.load_inference_model(
                     str(path.with_suffix("")), executor
                 )
-                np.savez(path.with_suffix(".npz"), *executor.run(program, feeds, fetches))
+                tensors = executor.run(program, feeds, fetches, return_numpy=False)
+                np.savez(path.with_suffix(".npz"), *map(np.array, tensors))
         except Exception as error:
             path.with_suffix(".error").write_text(str(error))

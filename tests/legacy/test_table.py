@@ -12,8 +12,9 @@ from explorer.legacy import Untranslatable, translate
 from explorer.passes.translate_to_pir import PASS
 from tests.support.legacy_programs import FEEDS, NAMES, assert_as_recorded, write_case
 
-# Paddle 3.3.1 runs dequantize_linear as if it were quantize_linear.
-RUN_BY_PADDLE_3 = [name for name in NAMES if name != "linear_quantisers"]
+# Paddle 3.3.1 runs dequantize_linear as if it were quantize_linear, cannot read oneDNN's ops, and
+# has no kernels for the first versions of multiclass_nms and generate_proposals.
+RUN_BY_PADDLE_3 = sorted({*NAMES} - {"linear_quantisers", "early_fusions", "first_detectors"})
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -61,7 +62,7 @@ def one_op(kind, slots, results=("Out",), **attrs):
 @pytest.mark.parametrize(
     ("kind", "slots", "attrs", "reason"),
     [
-        ("yolo_box", ["X"], {}, "no entry for yolo_box"),
+        ("sequence_erase", ["X"], {}, "no entry for sequence_erase"),
         ("relu", ["X"], {"novel": 1}, "novel=1 has no translation"),
         ("relu6", ["X"], {"threshold": 4.0}, "threshold=4.0"),
         ("conv2d", ["Input", "Filter"], {"fuse_relu": True}, "fuse_relu=True"),

@@ -1,14 +1,17 @@
-"""The legacy programs that tests/legacy/record.py recorded, and the outputs of Paddle 2.6.2."""
+"""The legacy programs that were recorded in tests/legacy, and the outputs of Paddle 2.6.2."""
 
 from pathlib import Path
 
 import numpy as np
 
-with np.load(Path(__file__).parents[1] / "legacy" / "recorded.npz") as _file:
-    _RECORDED = dict(_file)
+_RECORDED = {}
+for _name in ("recorded.npz", "recorded_detection.npz"):
+    with np.load(Path(__file__).parents[1] / "legacy" / _name) as _file:
+        _RECORDED |= _file
 
 FEEDS = {"x": _RECORDED.pop("x")}
-NAMES = sorted({key.partition("/")[0] for key in _RECORDED})
+# The outputs of "random" can only be compared by their distribution.
+NAMES = sorted({key.partition("/")[0] for key in _RECORDED} - {"random"})
 
 
 def write_case(name, folder):
@@ -19,8 +22,12 @@ def write_case(name, folder):
     return folder / f"{name}.pdmodel"
 
 
+def recorded_outputs(name):
+    return [_RECORDED[key] for key in sorted(_RECORDED) if key.startswith(f"{name}/out")]
+
+
 def assert_as_recorded(name, outputs):
-    expected = [_RECORDED[key] for key in sorted(_RECORDED) if key.startswith(f"{name}/out")]
+    expected = recorded_outputs(name)
     for index, (ours, theirs) in enumerate(zip(outputs, expected, strict=True)):
         where = f"output {index} of {name}"
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), where

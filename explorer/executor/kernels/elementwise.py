@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from explorer.executor.kernels.activations import clamp
+from explorer.executor.kernels.draws import generator
 from explorer.executor.kernels.operands import require, require_broadcast_room
 from explorer.executor.registry import (
     SPARE_BYTES,
@@ -16,7 +17,6 @@ from explorer.executor.registry import (
     keeps_sizes,
     kernel,
     one_of,
-    refuse_unless,
 )
 from explorer.ir import Array, Op, TensorType, Type
 from explorer.ir.infer import broadcast_type
@@ -39,6 +39,12 @@ def divide(x: Array, y: Array) -> Array:
     if _is_integer(x) and _is_integer(y):
         return np.asarray((x - np.fmod(x, _nonzero_divisor(y))) // y)
     return np.asarray(x / y)
+
+
+def _equal(x: Array, y: Array) -> Array:
+    """Paddle 3.3.1 takes two floats for equal if they differ by less than 1e-15."""
+    is_float = x.dtype.kind == y.dtype.kind == "f"
+    return np.asarray((x == y) | (np.abs(x - y) < 1e-15) if is_float else x == y)
 
 
 def _power(x: Array, y: Any) -> Array:
@@ -94,8 +100,8 @@ _BINARY: dict[str, Callable[[Array, Array], Any]] = {
     "fmax": np.fmax,
     "fmin": np.fmin,
     "atan2": np.arctan2,
-    "equal": np.equal,
-    "not_equal": np.not_equal,
+    "equal": _equal,
+    "not_equal": lambda x, y: ~_equal(x, y),
     "less_than": np.less,
     "less_equal": np.less_equal,
     "greater_than": np.greater,
@@ -232,7 +238,12 @@ def cast(x: Array, *, dtype: str, arithmetic: Arithmetic) -> Array:
 
 
 @kernel(
-    "dropout", named={"p": 0.5}, defaults={"is_test": True}, spare=[SPARE_BYTES], pointwise=True
+    "dropout",
+    named={"p": 0.5},
+    lacks="stream",
+    defaults={"is_test": True},
+    spare=[SPARE_BYTES],
+    pointwise=True,
 )
 def dropout(
     x: Array,
@@ -244,9 +255,13 @@ def dropout(
     mode: str = "downgrade_in_infer",
     seed: int = 0,
     fix_seed: bool = False,
+    stream: Sequence[int] = (),
 ) -> Array:
     """Older programs hold the probability in the attribute `p`."""
     rate = p if probability is None else probability.item()
-    refuse_unless(is_test or rate == 0, "dropout in training mode (is_test=False)")
     one_of("mode", mode, "upscale_in_train", "downgrade_in_infer", "downscale_in_infer")
-    return x if mode == "upscale_in_train" else np.asarray(x * (1 - rate))
+    if is_test:
+        return x if mode == "upscale_in_train" else np.asarray(x * (1 - rate))
+    fixed = seed * fix_seed if seed_tensor is None else seed_tensor.item()
+    stays = generator(x.shape, stream, fixed).random(x.shape) >= rate
+    return np.where(stays, x / (1 - rate) if mode == "upscale_in_train" else x, 0)

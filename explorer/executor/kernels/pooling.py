@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ from explorer.executor.kernels.operands import (
     spread,
     window_padding,
 )
-from explorer.executor.registry import kernel, one_of, refuse_unless
+from explorer.executor.registry import Index, kernel, one_of, refuse_unless
 from explorer.ir import Array
 
 
@@ -99,7 +100,7 @@ def pool(
     return in_format(x, data_format)
 
 
-@kernel("max_pool2d_with_index", "max_pool3d_with_index", spare=["int32"])
+@kernel("max_pool2d_with_index", "max_pool3d_with_index")
 def max_pool_with_index(
     x: Array,
     *,
@@ -109,9 +110,9 @@ def max_pool_with_index(
     global_pooling: bool = False,
     adaptive: bool = False,
     ceil_mode: bool = False,
-) -> Array:
-    """Adaptive max pools export as this op. A program that reads the indices is refused."""
-    return pool(
+) -> tuple[Array, Array]:
+    """Also gives the place of each maximum in its flattened channel. Of equals, the first wins."""
+    out = pool(
         x,
         kernel_size=kernel_size,
         strides=strides,
@@ -121,3 +122,54 @@ def max_pool_with_index(
         global_pooling=global_pooling,
         adaptive=adaptive,
     )
+    places = np.broadcast_to(
+        np.arange(math.prod(x.shape[2:]), dtype=np.int32).reshape(x.shape[2:]), x.shape
+    )
+    for i in reversed(range(x.ndim - 2)):
+        size, steps = x.shape[i + 2], np.arange(out.shape[i + 2])
+        if global_pooling or adaptive:
+            starts, stops = steps * size // len(steps), -(-(steps + 1) * size // len(steps))
+        else:
+            starts = steps * strides[i] - paddings[i]
+            stops = starts + kernel_size[i]
+        x, places = _first_maxima(x, places, i + 2, starts.clip(0), stops.clip(max=size))
+    return out, places
+
+
+def _first_maxima(
+    x: Array, places: Array, axis: int, starts: Array, stops: Array
+) -> tuple[Array, Array]:
+    """Along one axis, the largest value from each start to its stop, and its entry in `places`."""
+    taps = np.minimum(starts[:, None] + np.arange((stops - starts).max()), stops[:, None] - 1)
+    require_room((*x.shape[:axis], *taps.shape, *x.shape[axis + 1 :]), x.dtype)
+    best = spread(starts, axis, x.ndim) + x.take(taps, axis, mode="clip").argmax(axis + 1)
+    best = best.clip(max=x.shape[axis] - 1)
+    # Paddle gives -1 for a window that holds only padding.
+    found = np.where(
+        spread(starts < stops, axis, x.ndim), np.take_along_axis(places, best, axis), -1
+    )
+    return np.take_along_axis(x, best, axis), found
+
+
+@kernel("unpool", named={"output_size": list})
+def unpool(
+    x: Array,
+    places: Index,
+    size: Ints,
+    *,
+    ksize: list[int],
+    strides: Sequence[int] = (1, 1),
+    padding: Sequence[int] = (0, 0),
+    data_format: str = "NCHW",
+) -> Array:
+    """Puts each value back where a max pool found it, and zeros elsewhere."""
+    one_of("data_format", data_format, "NCHW")
+    require(x.ndim == 4 and places.shape == x.shape, "the indices do not fit the values")
+    sizes = ints(size)
+    require(len(sizes) == 2 and min(sizes) > 0, f"it cannot give an image of {sizes}")
+    require_room((*x.shape[:2], *sizes), x.dtype)
+    out = np.zeros((*x.shape[:2], math.prod(sizes)), x.dtype)
+    is_inside = (places >= 0) & (places < out.shape[2])
+    require(bool(is_inside.all()), f"an index lies outside an image of {sizes}")
+    np.put_along_axis(out, places.reshape(*x.shape[:2], -1), x.reshape(*x.shape[:2], -1), 2)
+    return out.reshape(*x.shape[:2], *sizes)

@@ -76,12 +76,9 @@ def _from_levels(x: Array, scale: Array, axis: int, qmax: float, arithmetic: Ari
     return np.asarray(real * scale / qmax)
 
 
-def _linear_limit(
-    zero_point: Array | None, bit_length: int, qmin: int | None, qmax: int | None
-) -> int:
-    # Paddle reads neither of these, so honouring them and passing over them would both mislead.
-    refuse_unless(zero_point is None or not zero_point.any(), "a zero_point other than 0")
+def _linear_limit(bit_length: int, qmin: int | None, qmax: int | None) -> int:
     limit = largest_level(bit_length, qmax)
+    # Paddle does not read it, so honouring it and passing over it would both mislead.
     one_of("qmin", qmin, None, -128, -limit - 1)
     return limit
 
@@ -104,10 +101,11 @@ def quantize_linear(
     moving_rate: float = 0.9,
     arithmetic: Arithmetic,
 ) -> Array:
+    """As in Paddle, `zero_point` is not read: the levels always lie about 0."""
     if only_observer:
         return x
     refuse_unless(is_test, "quantize_linear in training mode (is_test=False)")
-    limit = _linear_limit(zero_point, bit_length, qmin, qmax)
+    limit = _linear_limit(bit_length, qmin, qmax)
     return _to_levels(x, scale, quant_axis, limit, round_type, arithmetic)
 
 
@@ -129,10 +127,10 @@ def dequantize_linear(
     moving_rate: float = 0.9,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The result has the scale's float type."""
+    """The result has the scale's float type. As in Paddle, `zero_point` is not read."""
     if only_observer:
         return x
-    limit = _linear_limit(zero_point, bit_length, qmin, qmax)
+    limit = _linear_limit(bit_length, qmin, qmax)
     return _like(_from_levels(x, scale, quant_axis, limit, arithmetic), scale, arithmetic)
 
 

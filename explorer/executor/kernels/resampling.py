@@ -14,8 +14,9 @@ from explorer.executor.kernels.operands import (
     require_room,
     spread,
 )
-from explorer.executor.registry import Sizing, kernel, one_of, refuse_unless
+from explorer.executor.registry import Sizing, kernel, one_of
 from explorer.ir import Array
+from explorer.ir.attrs import as_float32
 
 _CUBIC_SHARPNESS = -0.75
 
@@ -27,6 +28,16 @@ def _step(size: int, count: int, factor: float, align_corners: bool) -> np.float
     if align_corners:
         return np.float32((size - 1) / (count - 1))
     return np.float32(1 / factor if factor > 0 else size / count)
+
+
+def _scaled(size: int, factor: float, is_attribute: bool) -> int:
+    """Paddle 3.3.1 multiplies in float64, so 90 by 0.7 is 62.
+
+    Earlier versions hold the attribute, and multiply, in float32. Their programs rely on that:
+    in float64, 10 times their 0.7 would be 6.
+    """
+    is_older = is_attribute and factor == as_float32(factor)
+    return int(np.float32(size) * np.float32(factor) if is_older else size * factor)
 
 
 def _cubic_weight(distance: Array) -> Array:
@@ -88,7 +99,8 @@ def interpolate(
     if size_items or not factors or min(factors) <= 0:
         factors, sizes = [0.0] * len(old), [out_d, out_h, out_w][-len(old) :]
     else:
-        sizes = [int(np.float32(n) * np.float32(f)) for n, f in zip(old, factors, strict=True)]
+        is_attribute = scale_tensor is None
+        sizes = [_scaled(n, f, is_attribute) for n, f in zip(old, factors, strict=True)]
     sizes = ints(size_items) or ints(out_size) or sizes
     require(len(sizes) == len(old) and min(sizes) > 0, f"cannot resize {list(old)} to {sizes}")
     require_room((*x.shape[:2], *map(max, sizes, old)), x.dtype)
@@ -98,35 +110,3 @@ def interpolate(
             step = _step(old[i], sizes[i], factors[i], align_corners)
             x = _resize_axis(x, i + 2, sizes[i], step, interp_method, align_corners, align_mode)
     return in_format(x, data_format)
-
-
-def _grid_position(unit: Array, size: int, padding_mode: str, align_corners: bool) -> Array:
-    position = (unit + 1) * (size - 1) / 2 if align_corners else (unit + 1) * size / 2 - 0.5
-    return np.asarray(position.clip(0, size - 1) if padding_mode == "border" else position)
-
-
-@kernel("grid_sample")
-def grid_sample(
-    x: Array,
-    grid: Array,
-    *,
-    mode: str = "bilinear",
-    padding_mode: str = "zeros",
-    align_corners: bool = True,
-) -> Array:
-    one_of("mode", mode, "bilinear")
-    one_of("padding_mode", padding_mode, "zeros", "border")
-    refuse_unless(x.ndim == 4, "grid_sample in three dimensions")
-    batch, channels, height, width = x.shape
-    require_room((*grid.shape[:3], channels), x.dtype)
-    across = _grid_position(grid[..., 0], width, padding_mode, align_corners)
-    down = _grid_position(grid[..., 1], height, padding_mode, align_corners)
-    samples = np.arange(batch)[:, None, None]
-    out = np.zeros((*grid.shape[:3], channels), x.dtype)
-    for below, beside in np.ndindex(2, 2):
-        row, column = np.floor(down) + below, np.floor(across) + beside
-        inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
-        weight = (1 - np.abs(down - row)) * (1 - np.abs(across - column)) * inside
-        rows, columns = (np.where(inside, index, 0).astype(np.intp) for index in (row, column))
-        out += x[samples, :, rows, columns] * weight[..., None]
-    return np.moveaxis(out, -1, 1)

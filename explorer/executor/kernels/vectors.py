@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from explorer.executor.kernels.operands import integer
+from explorer.executor.kernels.operands import Ints, integer, ints
 from explorer.executor.registry import Index, kernel, plain_types, refuse_unless
 from explorer.ir import Array
 
@@ -39,6 +39,11 @@ def array_write(items: list[Array], x: Array, index: Index) -> list[Array]:
 @kernel("array_read")
 def array_read(items: list[Array], index: Index) -> Array:
     return items[integer(index)]
+
+
+@kernel("slice_array_dense")
+def array_item(items: list[Array], starts: Ints) -> Array:
+    return items[ints(starts)[0]]
 
 
 @kernel("array_length")
