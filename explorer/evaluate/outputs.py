@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from explorer.evaluate.boxes import find_picking
 from explorer.evaluate.recording import Recording
 from explorer.executor.call import Data
 from explorer.executor.legacy import is_declared
-from explorer.ir import Op, Value
+from explorer.ir import Array, Graph, Op, Value
+from explorer.ir.op import captured_values
+from explorer.ir.types import is_float
 
 _SQUASHING = ("softmax", "sigmoid")
 # Exporters and precision passes put these between the last layer and the output.
@@ -27,15 +30,28 @@ class Squashed(NamedTuple):
 
 
 class SampleOutputs(NamedTuple):
-    """`seeded` says why they rest on made-up values, if they do. `squashed` is by output."""
+    """`seeded` says why they rest on made-up values, if they do. `squashed` is by output.
+
+    The `picked` outputs come from a list of boxes. `entering` are the tensors that `picker`
+    makes it from, where those are known.
+    """
 
     arrays: list[Data]
     seeded: str | None = None
     squashed: Mapping[int, Squashed] = {}
+    picked: frozenset[int] = frozenset()
+    entering: tuple[Array, ...] = ()
+    picker: str | None = None
+    is_staged: bool = False
+
+    @classmethod
+    def of(cls, graph: Graph, arrays: Sequence[Data]) -> SampleOutputs:
+        """For a run that shows only its outputs."""
+        return cls([*arrays], picked=find_picking(graph).outputs)
 
     @property
     def nbytes(self) -> int:
-        arrays = [*self.arrays, *(each.logits for each in self.squashed.values())]
+        arrays = [*self.arrays, *self.entering, *(each.logits for each in self.squashed.values())]
         return sum(getattr(array, "nbytes", 0) for array in arrays)
 
 
@@ -50,7 +66,14 @@ def read_outputs(recording: Recording) -> SampleOutputs:
             if isinstance(result, np.ndarray) and result.size:
                 squashed[index] = Squashed(op.label, logits, _is_saturated(op, result))
     seeded = next((term.seeded for term in recording.outputs if term.seeded), None)
-    return SampleOutputs(arrays, seeded, squashed)
+    picking = find_picking(graph)
+    operands = (v for op in picking.ops for v in (*op.inputs, *captured_values(op)) if v)
+    tensors = (value(known[each.id]) for each in operands if each.id in known)
+    entering = tuple(t for t in tensors if isinstance(t, np.ndarray) and is_float(t.dtype))
+    picker = next((op.label for op in picking.ops), None)
+    return SampleOutputs(
+        arrays, seeded, squashed, picking.outputs, entering, picker, picking.is_staged
+    )
 
 
 def _squasher(value: Value | None) -> Op | None:

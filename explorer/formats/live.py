@@ -46,9 +46,6 @@ def graph_of_layer(layer: Any, feeds: Any) -> Graph:
             f"{name} is a Layer, so it needs sample inputs: explorer.trace(layer, feeds=...)."
         )
     samples = [_arguments(layer, each) for each in sample_sources(feeds)]
-    is_wide = any(each.dtype == paddle.float64 for each in layer.parameters())
-    floats = "float64" if is_wide else "float32"
-    specs = [paddle.static.InputSpec(*_type_of(key, samples, floats), key) for key in samples[0]]
     state = paddle.get_rng_state()
     with (
         tempfile.TemporaryDirectory(prefix="pir-explorer-") as folder,
@@ -57,6 +54,11 @@ def graph_of_layer(layer: Any, feeds: Any) -> Graph:
         paddle.static.scope_guard(paddle.static.Scope()),
         warnings.catch_warnings(action="ignore"),
     ):
+        is_wide = any(each.dtype == paddle.float64 for each in layer.parameters())
+        floats = "float64" if is_wide else "float32"
+        specs = [
+            paddle.static.InputSpec(*_type_of(key, samples, floats), key) for key in samples[0]
+        ]
         try:
             paddle.jit.save(_twin(layer), str(Path(folder, "inference")), specs)
         except Exception as error:

@@ -83,7 +83,9 @@ class Subject:
                 self.lacking, self._references = str(problem), []
                 run = partial(self._unoptimised, runner)
                 with suppress(Unsupported):
-                    self._references = [PaddleReference(run, feeds) for feeds in self.samples]
+                    self._references = [
+                        PaddleReference(self.graph, run, feeds) for feeds in self.samples
+                    ]
         return self._references
 
     def _unoptimised(self, runner: Runner, samples: list[Feeds]) -> list[list[Array]]:
@@ -115,7 +117,9 @@ class Subject:
         pairs = list(zip(references, answer.outputs, strict=True))
         found = [reference.judge(outputs, rounds) for reference, outputs in pairs]
         meters = (
-            DriftMeter.of(SampleOutputs(reference.outputs), SampleOutputs([*outputs]))
+            DriftMeter.of(
+                SampleOutputs.of(self.graph, reference.outputs), SampleOutputs([*outputs])
+            )
             for reference, outputs in pairs
         )
         drift = sum(meters, DriftMeter()).drift(simulated=False)

@@ -51,7 +51,7 @@ def op_errors(graph: Graph, feeds: Feeds, results: Sequence[OpResult]) -> list[O
         # The ops before one that cannot run have still been measured.
         with suppress(ExplorerError):
             run.run()
-    astray = own.astray - own.drawn
+    astray = own.astray - {*own.drawn}
     return [
         OpError(OpLabel.of(op), op.layer, unrounded.sqnr_db(op), own.sqnr_db(op), op in astray)
         for op in graph.block

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.evaluate.boxes import find_picking, match_boxes
 from explorer.evaluate.difference import compare, is_flat
 from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Data, map_floats
@@ -41,6 +42,13 @@ class Comparison(NamedTuple):
     blind: tuple[int, ...] = ()
 
 
+class _Noise(NamedTuple):
+    """How far each output moves, and how many boxes change, when the rounding is disturbed."""
+
+    outputs: list[float]
+    boxes: int
+
+
 class Reference:
     """The executor's outputs for one program on one sample."""
 
@@ -48,13 +56,17 @@ class Reference:
         self.graph = graph
         self.feeds = feeds
         self.outputs = Interpreter(graph, feeds).run()
-        self._noise: dict[bool, list[float]] = {}
+        self._picked = find_picking(graph).outputs
+        self._noise: dict[bool, _Noise] = {}
 
     def judge(self, outputs: Sequence[Array], bf16: bool) -> Comparison:
         if len(outputs) != len(self.outputs):
             return Comparison(f"it gives {len(outputs)} outputs in place of {len(self.outputs)}")
-        blind = []
-        for index, (ours, theirs) in enumerate(zip(self.outputs, outputs, strict=True)):
+        blind, matched = [], match_boxes(self.outputs, outputs, self._picked)
+        boxes = matched.change
+        if boxes and boxes.changed and boxes.changed > MARGIN * self._noise_of(bf16).boxes:
+            return Comparison(f"it picks other {boxes}")
+        for index, (ours, theirs) in enumerate(zip(matched.reference, matched.other, strict=True)):
             difference = compare(ours, theirs, dtypes=False)
             if difference.mismatch:
                 return Comparison(f"output {index} has {difference.mismatch}")
@@ -66,27 +78,36 @@ class Reference:
                     f"output {index} is off by {difference.max_abs:.3g}, where rounding explains "
                     f"{allowed:.2g} and the largest value is {difference.peak:.3g}"
                 )
-            if is_flat(ours) or allowed >= _reach(ours):
+            # A count of boxes has been judged with them.
+            is_count = boxes and boxes.kept and not ours.size
+            if not is_count and (is_flat(ours) or allowed >= _reach(ours)):
                 blind.append(index)
         return Comparison(None, tuple(blind))
 
     def allowed(self, bf16: bool) -> list[float]:
         """The largest error that rounding explains, for each output."""
-        pairs = zip(self.outputs, self._noise_of(bf16), strict=True)
+        pairs = zip(self.outputs, self._noise_of(bf16).outputs, strict=True)
         return [_always_allowed(output) + MARGIN * noise for output, noise in pairs]
 
-    def _noise_of(self, bf16: bool) -> list[float]:
-        """How far each output moves, at most, when the rounding is disturbed."""
+    def _noise_of(self, bf16: bool) -> _Noise:
         if bf16 not in self._noise:
-            noise = [0.0] * len(self.outputs)
-            for run in self._disturbed_runs(bf16):
-                # A disturbed number may be a size, and break the run. It then shows nothing.
-                with suppress(ExplorerError):
-                    pairs = zip(self.outputs, run.run(), strict=True)
-                    moves = [compare(ours, other, dtypes=False).max_abs for ours, other in pairs]
-                    noise = list(map(max, noise, moves))
-            self._noise[bf16] = noise
+            noise, boxes = [0.0] * len(self.outputs), 0
+            for outputs in self._disturbed_outputs(bf16):
+                ours, others, change = match_boxes(self.outputs, outputs, self._picked)
+                pairs = zip(ours, others, strict=True)
+                moves = [compare(first, second, dtypes=False).max_abs for first, second in pairs]
+                noise, boxes = (
+                    [*map(max, noise, moves)],
+                    max(boxes, change.changed if change else 0),
+                )
+            self._noise[bf16] = _Noise(noise, boxes)
         return self._noise[bf16]
+
+    def _disturbed_outputs(self, bf16: bool) -> Iterator[Sequence[Array]]:
+        for run in self._disturbed_runs(bf16):
+            # A disturbed number may be a size, and break the run. It then shows nothing.
+            with suppress(ExplorerError):
+                yield run.run()
 
     def _disturbed_runs(self, bf16: bool) -> Iterator[Interpreter]:
         # With the same noise in both directions, a near tie flips in one of the two.
@@ -108,22 +129,22 @@ class PaddleReference(Reference):
     Only its feeds can be disturbed, which does not show how far bf16 or int8 may move an output.
     """
 
-    def __init__(self, run: Callable[[list[Feeds]], list[list[Array]]], feeds: Feeds) -> None:
+    def __init__(
+        self, graph: Graph, run: Callable[[list[Feeds]], list[list[Array]]], feeds: Feeds
+    ) -> None:
         jitters = (partial(_jitter, np.random.default_rng(0), sign * JITTER) for sign in (1, -1))
         disturbed = [
             {name: map_floats(array, jitter).astype(array.dtype) for name, array in feeds.items()}
             for jitter in jitters
         ]
         self.outputs, *self._others = run([feeds, *disturbed])
+        self._picked, self._noise = find_picking(graph).outputs, {}
 
     def judge(self, outputs: Sequence[Array], bf16: bool) -> Comparison:
         return Comparison() if bf16 else super().judge(outputs, bf16)
 
-    def _noise_of(self, bf16: bool) -> list[float]:
-        return [
-            max(compare(ours, run[index], dtypes=False).max_abs for run in self._others)
-            for index, ours in enumerate(self.outputs)
-        ]
+    def _disturbed_outputs(self, bf16: bool) -> Iterator[Sequence[Array]]:
+        return iter(self._others)
 
 
 class _Disturbed(Interpreter):

@@ -112,7 +112,9 @@ def compare(
     lines = [f"{_subject(old)}: {outcome}. {headline}"]
     for name, fault in zip(names, faults, strict=True):
         lines += [f"[{name}] {fault.summary}", f"  Next: {fault.advice}"] if fault else []
-    lines += [f"Between the two predictors' outputs: {drift}."] if drift and drift.max_abs else []
+    lines += (
+        [f"Between the two predictors' outputs: {drift}."] if drift and not drift.is_none else []
+    )
     lines += [*_pass_lines(added, dropped, names), difference]
     lines += dict.fromkeys(note for each in (old, new) for note in each.caveats)
     cause = faults[1] or faults[0]
@@ -156,7 +158,11 @@ def _with_one_refusing(
 
 def _drift(old: Trace, new: Trace) -> Drift | None:
     reports = [each.review.predictor for each in (old, new)]
-    runs = [[SampleOutputs([*each]) for each in report.outputs] for report in reports if report]
+    runs = [
+        [SampleOutputs.of(old.history.first, each) for each in report.outputs]
+        for report in reports
+        if report
+    ]
     if not old.request.runs_kernels and not any(e.review.evidence.made_up for e in (old, new)):
         runs = [each.review.evidence.final for each in (old, new)]
     return drift_between(runs[0], runs[1], False) if len(runs) == 2 and all(runs) else None
@@ -177,9 +183,9 @@ def _verdict(
         doubts = (f for each in traces for f in each.findings if f.severity == INCONCLUSIVE)
         reason = next((each.summary for each in doubts), "")
         return INCONCLUSIVE, f"The outputs could not be compared. {reason}".strip()
-    if drift.sqnr_db < _least_sqnr_db(traces):
+    if drift.sqnr_db < _least_sqnr_db(traces) or (drift.boxes and drift.boxes.is_large):
         return FAIL, "Both run, but their outputs differ."
-    how = "agree as nearly as rounding allows" if drift.max_abs else "are the same"
+    how = "are the same" if drift.is_none else "agree as nearly as rounding allows"
     return PASS, f"The outputs in {names[0]} and {names[1]} {how}."
 
 

@@ -122,3 +122,9 @@ def test_a_step_that_every_scan_repeats_is_one_loss(command, tmp_path):
     losses = [line.partition(": ")[2] for line in out.splitlines() if " at step " in line]
     assert "did not converge" in out
     assert 0 < len(losses) == len(set(losses))
+
+
+@pytest.mark.parametrize("name", [[], ["check"], ["reduce"], ["compare"], ["lab"]])
+def test_each_command_has_its_help(command, name):
+    code, out, _ = command(*name, "--help")
+    assert (code, out.startswith("Usage: pir-explorer")) == (0, True)

@@ -12,7 +12,8 @@ MANUAL = Path(__file__).parents[2] / "docs" / "bf16.md"
 
 BEFORE = """
 import json, os, explorer
-from explorer.evaluate.drift import measure_drift
+from explorer.evaluate.drift import drift_between
+from explorer.evaluate.outputs import SampleOutputs
 graph = explorer.example("digits_cnn")
 prefix = str(graph.sample_feeds.with_name("inference"))
 trace = explorer.trace(graph, pins=["conv2d #20", "add #27", "pool2d #19"])
@@ -26,7 +27,7 @@ found = {
 }
 if paddle.base.core.supports_bfloat16():
     outputs = executor.run(program, feed=trace.samples.feeds[0], fetch_list=fetches)
-    found["real"] = measure_drift(trace.baseline.outputs(0).arrays, outputs, False).sqnr_db
+    found["real"] = drift_between([trace.baseline.outputs(0)], [SampleOutputs(outputs)]).sqnr_db
 print(json.dumps(found), flush=True)
 os._exit(0)
 """

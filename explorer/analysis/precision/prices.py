@@ -11,7 +11,7 @@ from explorer.analysis.precision.decisions import is_compute, precision_of
 from explorer.analysis.precision.noise import estimate_shares
 from explorer.analysis.table import Table
 from explorer.evaluate.difference import Difference, summable
-from explorer.evaluate.drift import measure_drift
+from explorer.evaluate.drift import DriftMeter
 from explorer.evaluate.frames import Frame
 from explorer.evaluate.recording import Recording
 from explorer.evaluate.terms import Term
@@ -159,13 +159,13 @@ class _Pricing:
             self.report(1 - self.share, "Trying the worst ops alone")
 
         index = measure_accuracy(self.baseline, self.graph, None, report).worst_sample
-        reference = self.baseline.outputs(index).arrays
+        reference = self.baseline.outputs(index)
         graph, found = self.baseline.graph.copy(), {}
         for op in (op for op in graph if op.id in suspects):
             report()
             plain, op.attrs = op.attrs, self.marked[op.id].attrs
-            outputs = run_sample(self.samples, graph, index).arrays
-            found[op.id] = measure_drift(reference, outputs, True).sqnr_db
+            outputs = run_sample(self.samples, graph, index)
+            found[op.id] = DriftMeter.of(reference, outputs).drift(simulated=True).sqnr_db
             op.attrs = plain
         return found
 

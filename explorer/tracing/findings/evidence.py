@@ -69,6 +69,7 @@ class Evidence:
             return f"the feeds are {_what_they_are(fed)}"
         arrays = [array for each in self.given for array in each.arrays]
         logits = [inner.logits for each in self.given for inner in each.squashed.values()]
+        logits += [tensor for each in self.given for tensor in each.entering]
         if all(map(_shows_nothing, [*arrays, *logits])):
             return f"on these feeds the outputs are {_what_they_are(arrays)}"
         return None
@@ -99,6 +100,8 @@ def loss_in(meter: DriftMeter) -> str | None:
     if changed := [index for index, output in enumerate(meter.outputs) if output.integral]:
         return f"output {changed[0]} holds other integers (simulated)"
     if (drift := meter.drift(simulated=True)).least_sqnr_db < LARGE_LOSS_DB:
+        return str(drift)
+    if drift.boxes and drift.boxes.is_large:
         return str(drift)
     for index, output in enumerate(meter.outputs):
         if output.sqnr_db < LARGE_LOSS_DB:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -64,6 +64,8 @@ class Limits:
                 "" if drift.sqnr_db < self.min_sqnr else f" before the saturated {drift.saturated}"
             )
             sqnr = drift.least_sqnr_db if place else drift.sqnr_db
+            if drift.measured_at and not place:
+                place = f" of the tensors that enter {drift.measured_at}"
             yield f"The SQNR{place}, {sqnr:z.1f} dB, is under the limit of {self.min_sqnr:g}"
 
 
@@ -108,7 +110,7 @@ class Gate:
             held = {GIVEN: evidence.given, **held}
         if self.real:
             held = {} if self.stands_in else held
-            held[MEASURED] = [SampleOutputs([*each]) for each in self.real.outputs]
+            held[MEASURED] = self._as_samples(self.real.outputs)
         found = {
             name: accuracy_of(zip(references, outputs, strict=True), self.limits.metric)
             for name, outputs in held.items()
@@ -137,6 +139,9 @@ class Gate:
         advice = "Deal with the finding above, and check again."
         return [Finding(INCONCLUSIVE, "limit", f"{doubt}, because {self.obstacle}.", advice)]
 
+    def _as_samples(self, runs: Sequence[Sequence[Array]]) -> list[SampleOutputs]:
+        return [SampleOutputs.of(self.evidence.history.first, each) for each in runs]
+
     def _broken_limits(self) -> Iterator[Finding]:
         for name, breach in self.breaches:
             summary = f"{breach}, for {name} against {self.reference_name}."
@@ -156,7 +161,7 @@ class Gate:
         """Expected outputs have no logits, so those are still held to the model's own."""
         own = self.evidence.unrounded
         if self.real and self.stands_in:
-            own = [SampleOutputs([*each]) for each in self.real.reference_outputs]
+            own = self._as_samples(self.real.reference_outputs)
         if self.expected is None:
             return own
         pairs = zip(own, self.expected, strict=True)
@@ -165,7 +170,7 @@ class Gate:
     def _unlike_expected(self) -> Iterator[Finding]:
         evidence = self.evidence
         if self.real and self.stands_in:
-            plain = [SampleOutputs([*each]) for each in self.real.reference_outputs]
+            plain = self._as_samples(self.real.reference_outputs)
             meter = DriftMeter.over(self._references, plain)
             if any(each.mismatch or each.relative > _PADDLES_NOISE for each in meter.outputs):
                 summary = "The outputs of unoptimised Paddle are unlike the expected ones: "
@@ -217,7 +222,8 @@ class Gate:
         def output(number: int, jitter: int = 0) -> Data:
             return terms.value(record(jitter).outputs[number])
 
-        for number, theirs in enumerate(() if self.evidence.rounds else expected):
+        picked = self.evidence.given[index].picked
+        for number, theirs in enumerate(() if self.evidence.rounds or picked else expected):
             ours = output(number)
             moved = (output(number, jitter) for jitter in range(1, _JITTERED_RUNS + 1))
             noises = ((ours, each) for each in moved if np.shape(each) == np.shape(ours))

@@ -41,6 +41,7 @@ def with_the_predictor(found: Sequence[Finding], report: PredictorReport | None)
 def _own_findings(report: PredictorReport, found: Sequence[Finding]) -> Iterator[Finding]:
     summary = " ".join(filter(None, [*report.findings, describe_stack(report.stack)]))
     harm = report.drift.sqnr_db if report.drift else -math.inf
+    boxes = report.drift and report.drift.boxes
     if not report.ok:
         advice = report.avoidance.summary if report.avoidance else ""
         where = report.pass_name, None, report.culprit
@@ -48,7 +49,9 @@ def _own_findings(report: PredictorReport, found: Sequence[Finding]) -> Iterator
     elif not report.conclusive:
         advice = "Compare its outputs with those of a predictor that has oneDNN off."
         yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
-    elif harm < LARGE_LOSS_DB and not any(each.kind == "loss" for each in found):
+    elif (harm < LARGE_LOSS_DB or (boxes and boxes.is_large)) and not any(
+        each.kind == "loss" for each in found
+    ):
         summary = f"The real predictor loses much accuracy against {report.reference}: "
         advice = "trace.run_predictor().ops has the real error after each op."
         yield Finding(WARN, "loss", f"{summary}{report.drift}.", advice, output_sqnr_db=harm)
@@ -68,7 +71,7 @@ def measured_line(report: PredictorReport, simulated: str | None) -> str:
     """The real figures, beside those of the final graph in numpy."""
     if report.latency_ms is None:
         return ""
-    drift = report.drift and (str(report.drift) if report.drift.max_abs else "no difference")
+    drift = report.drift and ("no difference" if report.drift.is_none else str(report.drift))
     accuracy = f"{drift}, against {report.reference}; " if drift else ""
     beside = f" The final graph in numpy: {simulated}." if simulated else ""
     latency = f"{report.latency_ms:.3g} ms a run"

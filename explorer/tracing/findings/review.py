@@ -118,7 +118,7 @@ class Review:
 
     def figures(self, drift: Drift) -> str:
         is_seeded = self._has_seeded_inputs and not drift.note
-        text = str(drift) if drift.max_abs or drift.note or drift.saturated else "no difference"
+        text = str(drift) if not drift.is_none or drift.note or drift.saturated else "no difference"
         return f"{text}; on seeded inputs" if is_seeded else text
 
     @property

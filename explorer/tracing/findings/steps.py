@@ -152,5 +152,7 @@ def _move(
 ) -> DriftMeter | None:
     outputs_at = evidence.samples.outputs_at
     meter = DriftMeter.over(*(outputs_at(at, (), arithmetic) for at in (run.start, position)))
-    is_moved = any(each.integral or each.relative > _MOVED for each in meter.outputs)
+    is_moved = any(
+        each.integral or each.relative > _MOVED for each in (*meter.outputs, *meter.entering)
+    )
     return meter if is_moved else None

@@ -82,7 +82,7 @@ function totals({ verdicts, outcome }) {
 
 function drift(measured, isSeeded) {
   if (!measured) return null;
-  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, logits_sqnr_db: before } = measured;
+  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, boxes, logits_sqnr_db: before } = measured;
   const caveat = note ? " (see note)" : isSeeded && " (seeded inputs)";
   const title = `Drift of the outputs from the original model's: ${text}`;
   if (largest === "NaN") return h("span.px-stat", { title }, "drift not measured");
@@ -92,6 +92,8 @@ function drift(measured, isSeeded) {
     { title },
     ["drift ", h("b", {}, decibels(sqnr))],
     saturated && [" · ", h("b", {}, decibels(before)), ` before ${saturated}`],
+    measured.measured_at && ` entering ${measured.measured_at}`,
+    boxes && ` · boxes: ${count(boxes.kept)} kept, ${count(boxes.lost)} lost, ${count(boxes.gained)} gained`,
     top1 != null && [" · top-1 ", h("b", {}, percent(top1))],
     simulated && " (simulated)",
     caveat,
