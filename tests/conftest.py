@@ -23,3 +23,11 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def corpus():
     return corpus_path()
+
+
+@pytest.fixture(scope="session")
+def legacy_paddle():
+    """An interpreter that has Paddle 2.6.2."""
+    return os.environ.get("EXPLORER_LEGACY_PADDLE") or pytest.skip(
+        "EXPLORER_LEGACY_PADDLE names no interpreter"
+    )

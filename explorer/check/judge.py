@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from explorer.check.declared import changed_interface
 from explorer.check.readings import Readings
-from explorer.check.region import Region, Sides, Watch, find_region, ops_between, ops_that_bound
+from explorer.check.region import (
+    Region,
+    Sides,
+    Watch,
+    find_region,
+    ops_between,
+    ops_that_bound,
+    quantisers_before,
+)
 from explorer.check.trial import Trial
 from explorer.check.verdict import EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict, gravity
 from explorer.evaluate.recording import Recording
@@ -14,6 +22,7 @@ from explorer.executor.chance import is_random
 from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import COMBINE, PARAMETER
 from explorer.legacy import Untranslatable, pir_name
+from explorer.legacy.levels import is_scale_table
 from explorer.rewrite import Rewrite
 from explorer.words import listed
 
@@ -111,7 +120,10 @@ class Judge:
             made = [self.sides(True).ops_by_id[id_] for id_ in self.effect.added]
             if made and all(op.only_keeps_a_weight for op in made):
                 return Verdict(EXACT, "It only keeps an unused weight in the program.")
-            if self.effect.added or self.effect.changed:
+            touched = [*made, *(self.sides(True).ops_by_id[id_] for id_ in self.effect.changed)]
+            if touched and all(map(is_scale_table, touched)):
+                return Verdict(EXACT, "It only notes scales, for a later pass to use.")
+            if touched:
                 return Verdict(UNCHECKED, "Nothing reads what the step makes.")
             return Verdict(EXACT, "Nothing reads what the step removes.")
         verdict = self._try(self.region)
@@ -123,6 +135,7 @@ class Judge:
         wider = ops_between(self.region, self.sides(False)) | ops_between(
             self.region, self.sides(True)
         )
+        wider |= quantisers_before(self.region, self.sides(True))
         region = find_region(self.rewrite, self.sides, wider)
         if region.ops == self.region.ops or not region.watches:
             return verdict

@@ -104,6 +104,12 @@ def ops_between(region: Region, graph: Graph) -> set[int]:
     return {op.id for op in (downstream & upstream) | readers}
 
 
+def quantisers_before(region: Region, graph: Graph) -> set[int]:
+    """Those whose levels the region reads. Left outside, they would round with rounding off too."""
+    makers = (value.op for op in region.members(graph) for value in op.inputs if value and value.op)
+    return {op.id for op in makers if op.kind in ("quantize", "requantize")}
+
+
 def ops_that_bound(region: Region, graph: Graph) -> set[int]:
     """The ops just before the region that limit the range of its inputs, and those between."""
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from explorer.ir import TensorType, Value
 from explorer.legacy.layers import convolution
+from explorer.legacy.levels import TABLE_FLAG
 from explorer.legacy.site import ONEDNN, Site, Untranslatable, read_attrs
 from explorer.legacy.table import direct, entry, was
 
@@ -177,7 +178,6 @@ def squared_difference(site: Site) -> None:
 
 @entry("save")
 def scale_table(site: Site) -> None:
-    """The int8 passes hand each other their scales on an op that reads and writes nothing."""
-    if site.operands or site.results or not site.attr("has_quant_info", False):
+    if site.operands or site.results or not site.attr(TABLE_FLAG, False):
         raise Untranslatable("saving a variable has no translation")
-    site.ignore(*(name for name in site.attr_names if "_has_quant_info" in name))
+    site.ignore(*(name for name in site.attr_names if TABLE_FLAG in name))

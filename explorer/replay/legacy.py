@@ -5,19 +5,19 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from explorer.formats.legacy.reader import read_legacy_program
 from explorer.ir import Graph
 from explorer.passes import LEGACY_PASSES
 from explorer.passes.targets import Setup
 from explorer.progress import reporter
 from explorer.replay.backend import Replay, cannot_load, watch_states
+from explorer.replay.legacy_states import read_legacy_state
 from explorer.replay.process import SCRIPTS, PaddleProcess, workspace
 from explorer.replay.requests import write_request
-from explorer.replay.states import changed_weights, write_job
+from explorer.replay.states import write_job
 from explorer.replay.transition import apply_pass
-from explorer.replay.variables import Variables, in_order_of, matches_between, same_ops
+from explorer.replay.variables import Variables, matches_between, same_ops
 from explorer.rewrite import History, Pass
 
 _USUAL_LENGTH = 55
@@ -47,7 +47,7 @@ def replay_legacy(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
 
 
 def legacy_passes(setup: Setup, process: PaddleProcess) -> list[str]:
-    job = setup._asdict() | {"files": [], "legacy": None}
+    job: dict[str, Any] = setup._asdict() | {"files": [], "legacy": None}
     return list(process.run(SCRIPTS / "run_legacy_passes.py", job).result or ())
 
 
@@ -58,14 +58,10 @@ def _legacy_pass(name: str) -> Pass:
 
 
 def _add_pass(history: History, pass_: Pass, folder: Path, number: int) -> None:
-    before, after = ((folder / f"{n}.pdmodel").read_bytes() for n in (number - 1, number))
-    weights = changed_weights(folder, number)
-    if before == after and not weights:
+    target = read_legacy_state(folder, number, history.result)
+    if target is None:
         history.begin_run(pass_)
         return
-    target, _ = read_legacy_program(after, history.result.name)
-    target.weights = history.result.weights | weights
-    old = Variables(history.result)
-    new = Variables(in_order_of(old, Variables(target)))
+    old, new = Variables(history.result), Variables(target)
     same = same_ops(old, new)
-    apply_pass(history, pass_, new.graph, same, matches_between(old, new, same))
+    apply_pass(history, pass_, target, same, matches_between(old, new, same))

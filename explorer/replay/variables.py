@@ -61,7 +61,7 @@ def same_ops(old: Variables, new: Variables) -> dict[int, int]:
 
 
 def in_order_of(old: Variables, new: Variables) -> Graph:
-    """Paddle's graph has no order, and its ops are sorted anew after each pass. This undoes that."""
+    """Paddle sorts the ops anew after each pass, since its graph has no order. Undo that."""
     places = {
         variable: place for place, written in enumerate(old.writes.values()) for variable in written
     }
@@ -115,6 +115,7 @@ def matches_between(old: Variables, new: Variables, same: Mapping[int, int]) -> 
     for side, op in changed:
         inner = (each for each in side.reads[op] if each not in before or each not in after)
         sets.join([op, *side.writes[op], *inner])
+    _join_distant_fusions(twins, untouched, sets)
     members: dict[Op | Variable, tuple[list[Op], list[Op]]] = defaultdict(lambda: ([], []))
     for reader in _join_readers_of_new_weights(old, new, untouched, sets):
         members[sets.find(reader)][0].append(reader)
@@ -126,6 +127,17 @@ def matches_between(old: Variables, new: Variables, same: Mapping[int, int]) -> 
 def _is_untouched(new: Op, old: Op) -> bool:
     is_alike = (old.name, types_of(old.outputs)) == (new.name, types_of(new.outputs))
     return is_alike and same_attrs(old.attrs, new.attrs)
+
+
+def _join_distant_fusions(
+    twins: Mapping[Op, Op], untouched: set[Op], sets: Partition[Op | Variable]
+) -> None:
+    """The activation after a concat is folded into the convolutions before it."""
+    for new, old in twins.items():
+        was, now = (op.attrs.get("fuse_activation") or "" for op in (old, new))
+        if was != now:
+            users = (user for value in old.outputs for user in value.users)
+            sets.join([old, *(user for user in users if user not in untouched)])
 
 
 def _join_readers_of_new_weights(

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from explorer.ir import BOOKKEEPING, Graph, OpState
 from explorer.ir.attrs import ADVICE, format_attr
-from explorer.ir.legacy import INPUT_SLOTS, OUTPUT_SLOTS
+from explorer.ir.legacy import INPUT_SLOTS, LEGACY, OUTPUT_SLOTS
 from explorer.ir.traits import is_plumbing
+from explorer.legacy.levels import is_scale_table, tabled_variables
 from explorer.passes import PASSES
 from explorer.passes.linear_scales import describe
 from explorer.replay.groups import ChangeGroup
 from explorer.rewrite import Edit, Effect, Pass
-from explorer.words import listed
+from explorer.words import count, listed
 
 UNNAMED = "unnamed pattern"
 _MOST_LISTED = 4
+_LONGEST_LIST = 6
 _UNSPOKEN = BOOKKEEPING | ADVICE | {INPUT_SLOTS, OUTPUT_SLOTS}
 
 
@@ -27,21 +29,22 @@ def pattern_names(group: ChangeGroup, pass_: Pass) -> tuple[str, ...]:
 
 
 def merge_notes(group: ChangeGroup) -> list[str]:
-    count = sum(len(match.patterns) for match in group.matches)
+    total = sum(len(match.patterns) for match in group.matches)
     if group.unlogged:
         return ["This step is one connected group of changes, and may hold several matches."]
     if len(group.matches) > 1:
-        return [f"This step merges {count} matches, whose changes cannot be told apart."]
-    if count > 1:
+        return [f"This step merges {total} matches, whose changes cannot be told apart."]
+    if total > 1:
         return [
-            f"This step merges {count} matches that share an op which did not outlive the pass."
+            f"This step merges {total} matches that share an op which did not outlive the pass."
         ]
     return []
 
 
 def sentence(edit: Edit, after: Graph) -> str:
     effect = edit.effect()
-    clauses = _folding(effect) or [*_comings_and_goings(effect, after), *_alterations(effect)]
+    clauses = _scale_table(effect) or _folding(effect, after)
+    clauses = clauses or [*_comings_and_goings(effect, after), *_alterations(effect)]
     if weights := [name for name, pair in edit.weights.items() if all(w is not None for w in pair)]:
         clauses.append(f"the values of {_listed(weights)} change")
     for id_, (_, scale) in edit.scales.items():
@@ -51,24 +54,46 @@ def sentence(edit: Edit, after: Graph) -> str:
     return "; ".join(clauses or [f"the int8 hints of {_listed(hints) or 'no op'} change"]) + "."
 
 
-def _folding(effect: Effect) -> list[str]:
+def _scale_table(effect: Effect) -> list[str]:
+    changed = [new for _, new in effect.changed.values()]
+    states = [*effect.added.values(), *changed, *effect.removed.values()]
+    if len(states) != 1 or not is_scale_table(table := states[0]):
+        return []
+    scales = f"the int8 scales of {count(len(tabled_variables(table.attrs)), 'variable')}"
+    if effect.removed:
+        return [f"{table.label}, which held {scales}, is removed"]
+    return [f"{table.label} {'now holds' if changed else 'is inserted to hold'} {scales}"]
+
+
+def _folding(effect: Effect, after: Graph) -> list[str]:
     """The commonest fusion: some ops go, and one that stays gains attributes in their place."""
     if _main(effect.added.values()) or not effect.removed or len(effect.changed) != 1:
         return []
     ((old, new),) = effect.changed.values()
     removed, settings = _main(reversed(effect.removed.values())), _settings(old, new)
-    if not settings or old.name != new.name:
+    extra = [after.values_by_id[id_].label for id_ in new.inputs if id_ and id_ not in old.inputs]
+    gains = [f"gets {_listed(settings)}"] if settings else []
+    if extra and len(new.inputs) > len(old.inputs):
+        gains.append(f"also reads {_listed(extra)}")
+    if not gains or old.name != new.name:
         return []
     verb = "is" if len(removed) == 1 else "are"
-    return [f"{_listed(removed)} {verb} folded into {new.label}, which gets {_listed(settings)}"]
+    return [f"{_listed(removed)} {verb} folded into {new.label}, which {' and '.join(gains)}"]
 
 
 def _settings(old: OpState, new: OpState) -> list[str]:
     return [
-        f"{key} = {format_attr(value)}"
+        f"{key} = {_shown(value)}"
         for key, value in new.attrs.items()
         if key not in _UNSPOKEN and old.attrs.get(key) != value
     ]
+
+
+def _shown(value: object) -> str:
+    """A list may have a number for each of a thousand channels."""
+    if not isinstance(value, list) or len(value) <= _LONGEST_LIST:
+        return format_attr(value)
+    return f"{format_attr(value[:2])[:-1]},...] ({len(value):,} values)"
 
 
 def _comings_and_goings(effect: Effect, after: Graph) -> Iterator[str]:
@@ -109,7 +134,7 @@ def _alterations(effect: Effect) -> list[str]:
 
 def _alteration(old: OpState, new: OpState) -> str | None:
     if old.name != new.name:
-        return f"{old.label} becomes {new.name}"
+        return f"{old.label} becomes {new.name.removeprefix(LEGACY)}"
     if settings := _settings(old, new):
         return f"{new.label} gets {_listed(settings)}"
     if types := [str(b.type) for a, b in zip(old.outputs, new.outputs, strict=True) if a != b]:

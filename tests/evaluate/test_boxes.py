@@ -47,7 +47,7 @@ def detector():
         TensorType("int32", (1,)),
     ]
     rows, _, number = b.add("multiclass_nms3", [boxes, scores, None], NMS, types).outputs
-    return b.finish(rows, number, b.op("mean", logits, [1])), {"x": normal(1, 40, 8, seed=2)}
+    return b.finish(rows, number, b.op("tanh", logits)), {"x": normal(1, 40, 8, seed=2)}
 
 
 def test_only_what_follows_the_nms_is_a_list_of_boxes():
@@ -66,12 +66,12 @@ def test_bf16_is_measured_on_what_enters_the_nms():
 
 def test_expected_boxes_may_come_in_any_order_but_none_may_be_missing():
     graph, feeds = detector()
-    rows, number, means = explorer.run(graph, feeds)
-    assert explorer.trace(graph, [], feeds, expected=[rows[::-1], number, means]).outcome == "pass"
-    fewer = [rows[3:], number - 3, means]
+    rows, number, others = explorer.run(graph, feeds)
+    assert explorer.trace(graph, [], feeds, expected=[rows[::-1], number, others]).outcome == "pass"
+    fewer = [rows[3:], number - 3, others]
     assert explorer.trace(graph, [], feeds, expected=fewer).outcome == "fail"
     assert "3 lost" in Reference(graph, feeds).judge(fewer, bf16=False).mismatch
-    rescored = [rows * np.float32([1, 0.5, 1, 1, 1, 1]), number, means]
+    rescored = [rows * np.float32([1, 0.5, 1, 1, 1, 1]), number, others]
     assert explorer.trace(graph, [], feeds, expected=rescored).outcome == "fail"
 
 

@@ -10,11 +10,13 @@ from explorer.executor.call import find_kernel
 from explorer.executor.interpreter import Interpreter
 from explorer.executor.registry import KERNELS, REAL, WIDE
 from explorer.formats.pir_reader import read_program
+from explorer.legacy import translate
 from tests.executor import recordings
 from tests.executor.gpu_cases import DEFINITIONS
 from tests.executor.kernel_cases import PROGRAMS
 from tests.executor.kernel_inputs import INPUTS
 from tests.executor.quantiser_cases import ONEDNN_QUANTISERS, QUANTISERS
+from tests.legacy.optimised import ops_run_by_paddle
 
 RECORDED = recordings.read(recordings.KERNELS)
 # Each case is a few dozen float32 operations, each off by at most 6e-8.
@@ -68,6 +70,8 @@ def test_fusion_made_the_op_under_test(name):
 def test_every_kernel_has_a_case():
     files = recordings.KERNELS, recordings.DETECTION_KERNELS, recordings.RANDOM_KERNELS
     ops = [op for file in files for case in recordings.read(file).values() for op in load(case)]
+    # tests/legacy/test_optimised.py compares these with Paddle.
+    ops += [part for op in ops_run_by_paddle() for part in translate(op).ops]
     tested = {kernel.function for op in ops if (kernel := find_kernel(op))}
     tested |= {KERNELS[name].function for name, _, _ in [*QUANTISERS, *ONEDNN_QUANTISERS]}
     # Paddle's Python API does not make this op. test_interpreter.py covers it.

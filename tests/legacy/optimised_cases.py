@@ -1,4 +1,10 @@
-"""Small networks that set off each fusion of the legacy predictor. Paddle 2.6.2 builds them."""
+"""Small networks that set off each fusion of the legacy predictor.
+
+PADDLE_26_PYTHON tests/legacy/optimised_cases.py FOLDER
+"""
+
+import sys
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -6,6 +12,9 @@ import paddle.nn.functional as F
 from paddle import nn, static
 
 X = np.random.default_rng(0).normal(size=(2, 4, 4, 6)).astype("float32")
+# Without VNNI, oneDNN adds pairs of products in 16 bits. With half the levels they always fit.
+# Exactly 2 would put each largest value on a tie, at 63.5.
+HEADROOM = 2.2
 
 
 def op(type_, inputs, outputs="Out", /, **attrs):
@@ -89,11 +98,13 @@ def spelled_out_norm(x):
 def squares(x):
     x, y = x.reshape([8, 24]), paddle.tanh(x).reshape([24, 8])
     first, second = paddle.square(x @ y), paddle.square(x) @ paddle.square(y)
-    return [(first - second) * paddle.full([1], 0.5)]
+    half = op("fill_constant", {}, shape=[1], value=0.5, dtype=5)
+    # The predictor cannot load a program that has no weight.
+    return [(first - second) * half, x.sin() + weight(24)]
 
 
 def padded_fc(x):
-    """Paddle pads a weight whose sizes are multiples of 128. A pattern keeps the recording small."""
+    """Paddle pads a weight whose sizes are multiples of 128. A pattern compresses well."""
     values = (np.arange(128 * 128) % 13 - 6).reshape(128, 128) / 64
     return [F.linear(x.flatten()[:128].reshape([1, 128]), parameter(values), weight(128))]
 
@@ -140,6 +151,25 @@ def elementwise(x):
     ]
 
 
+def shared_filter(x):
+    shared = weight(4, 4, 1, 1)
+    return [norm(F.conv2d(x, shared)), F.conv2d(x.sin(), shared)]
+
+
+def quantised(x):
+    """The rows of its last weight differ much in size, which spoils Paddle's int8 scales."""
+
+    def pair(x, peak):
+        inputs = {"X": x, "Scale": parameter([peak]), "ZeroPoint": parameter([0])}
+        attrs = {"quant_axis": -1, "bit_length": 8, "round_type": 0}
+        levels = op("quantize_linear", inputs, "Y", **attrs)
+        return op("dequantize_linear", inputs | {"X": levels}, "Y", **attrs)
+
+    rows = np.random.default_rng(1).normal(size=(96, 8)) * np.geomspace(1, 0.01, 96)[:, None]
+    hidden = conv(F.relu(conv(pair(x, 5)))).flatten(1)
+    return [F.linear(pair(hidden, 6.5), parameter(rows), weight(8)).tanh()]
+
+
 def sequence(x):
     return op("lod_reset", x.reshape([8, 24]), target_lod=[0, 8])
 
@@ -165,6 +195,40 @@ def both_ways(x):
     return op("concat", {"X": [gru(x), gru(x, is_reverse=True)]}, axis=1)
 
 
+def conversions(x):
+    def convert(kind, x, **attrs):
+        return op(kind, {"Input": x}, "Output", use_mkldnn=True, **attrs)
+
+    def there_and_back(is_signed, shift=0.0):
+        levels = convert("quantize", x, Scale=60.0, is_negative_input=is_signed)
+        attrs = {"Scale_in": 60.0, "Scale_out": 97.3, "Shift_in": 0.0, "Shift_out": shift}
+        levels = convert("requantize", levels, **attrs)
+        return convert("dequantize", levels, Scale=97.3)
+
+    return [
+        there_and_back(True),
+        there_and_back(False),
+        there_and_back(True, 128.0),
+        x * weight(6),
+    ]
+
+
+def multi_gru(x):
+    """The passes refuse to make this op, and `fused_conv3d`, from what Paddle 2.6.2 exports."""
+    inputs = {"X": x, "WeightX": [weight(rows, 9) for rows in (24, 24, 6, 6)]}
+    inputs |= {
+        "WeightH": [weight(3, 9) for _ in range(4)],
+        "Bias": [weight(1, 9) for _ in range(4)],
+    }
+    return op("multi_gru", inputs, "Hidden", layers=2, use_mkldnn=True)
+
+
+def fused_conv3d(x):
+    inputs = {"Input": x.unsqueeze(1), "Filter": weight(2, 1, 2, 2, 2), "Bias": weight(2)}
+    window = {"strides": [1, 1, 1], "paddings": [0, 0, 0], "dilations": [1, 1, 1]}
+    return op("fused_conv3d", inputs, "Output", fuse_activation="relu", use_mkldnn=True, **window)
+
+
 ACTIVATIONS = [
     F.relu, F.relu6, F.hardswish, F.hardsigmoid, F.swish, F.mish, F.gelu, F.sigmoid, paddle.tanh,
     paddle.abs, lambda x: F.gelu(x, True), lambda x: F.leaky_relu(x, 0.3),
@@ -179,6 +243,8 @@ CASES = {
         op("affine_channel", {"X": conv(x, bias=False), "Scale": weight(4), "Bias": weight(4)},
            data_layout="NCHW")],
     "conv_activations": lambda x: [conv(each(conv(x)), 1) for each in ACTIVATIONS],
+    "shared_filter": shared_filter,
+    "quantised": quantised,
     "conv3d": lambda x: [F.relu(biased(F.conv3d(x.unsqueeze(1), weight(2, 1, 2, 2, 2))))],
     "residuals": residuals,
     "deconv": lambda x: [F.relu(biased(deconv(x))), norm(deconv(x)), norm(biased(deconv(x)))],
@@ -186,7 +252,8 @@ CASES = {
         linear(F.relu(linear(x.flatten(1), 5)), 3), linear(F.gelu(linear(x.flatten(2), 5)), 3),
         linear(x, 3) * 0.5, linear(x.flatten(2), 6).reshape([2, 4, 2, 3]),
         linear(F.relu6(linear(x, 4)), 2), paddle.matmul(x.flatten(1), weight(96, 2))],
-    "repeated_fc": lambda x: [F.relu(linear(F.relu(linear(F.relu(linear(x.flatten(1), 5)), 4)), 3))],
+    "repeated_fc": lambda x: [
+        F.relu(linear(F.relu(linear(F.relu(linear(x.flatten(1), 5)), 4)), 3))],
     "padded_fc": padded_fc,
     "squares": squares,
     "products": products,
@@ -213,8 +280,13 @@ CASES = {
     "packed_attention": packed_attention,
     "transformer": transformer,
     "gru": lambda x: [gru(sequence(x), True), gru(sequence(x), is_reverse=True, origin_mode=True)],
-    "lstm": lambda x: [lstm(sequence(x), True, False), lstm(sequence(x), False, True, is_reverse=True)],
-    "multi_gru": lambda x: [both_ways(both_ways(sequence(x)))],
+    "lstm": lambda x: [
+        lstm(sequence(x), True, False), lstm(sequence(x), False, False, is_reverse=True)],
+    "peepholes": lambda x: [lstm(sequence(x), False, True)],
+    "multi_gru": lambda x: [multi_gru(sequence(x))],
+    "stacked_gru": lambda x: [both_ways(both_ways(sequence(x)))],
+    "conversions": conversions,
+    "fused_conv3d": lambda x: [fused_conv3d(x)],
 }
 # fmt: on
 
@@ -234,7 +306,8 @@ def calibrated(program, executor):
     for each, group in results.items():
         each._set_attr("quantization_type", "post_training_abs_max")
         each._set_attr(
-            "out_threshold", float(max(np.abs(np.array(found[name])).max() for name in group))
+            "out_threshold",
+            HEADROOM * float(max(np.abs(np.array(found[name])).max() for name in group)),
         )
 
 
@@ -247,3 +320,10 @@ def save(name, prefix):
     executor.run(startup)
     calibrated(main, executor)
     static.save_inference_model(prefix, [x], outputs, executor, program=main, clip_extra=False)
+
+
+if __name__ == "__main__":
+    paddle.enable_static()
+    np.save(Path(sys.argv[1], "x.npy"), X)
+    for case in CASES:
+        save(case, str(Path(sys.argv[1], case)))

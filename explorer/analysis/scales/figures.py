@@ -10,7 +10,7 @@ from explorer.analysis.scales.quantisers import Grid, peaks
 from explorer.analysis.scales.sites import ScaleSite
 from explorer.analysis.statistics import Histogram
 from explorer.evaluate.difference import sqnr_db
-from explorer.executor.kernels.quantisation import TIES_TO_EVEN, dequantize_linear, quantize_linear
+from explorer.executor.kernels.quantisation import dequantize_linear, quantize_linear
 from explorer.executor.registry import REAL
 from explorer.ir import Array
 
@@ -69,14 +69,14 @@ class Figures:
             only_observer=grid.observes,
             arithmetic=REAL,
         )
+        levels = levels.clip(0) if grid.is_unsigned else levels
         error = _restore(levels, back, self.site.back) - tensor
         self._signal += float(np.square(tensor, dtype=np.float64).sum())
         self._noise += float(np.square(error, dtype=np.float64).sum())
         # A value is clipped if it would round to a level that does not exist.
         shape = [-1 if axis == grid.axis else 1 for axis in range(tensor.ndim)]
         step = into.reshape(shape) / grid.qmax
-        lowest = -grid.qmax - (grid.round_type == TIES_TO_EVEN)
-        outside = (tensor > step * (grid.qmax + 0.5)) | (tensor < step * (lowest - 0.5))
+        outside = (tensor > step * (grid.qmax + 0.5)) | (tensor < step * (grid.lowest - 0.5))
         self._outside += int(np.count_nonzero(outside))
         return tensor
 

@@ -54,6 +54,7 @@ class Measurer:
     def _measure(self, site: ScaleSite, probe: Value, frames: list[Frame]) -> None:
         for frame in dict.fromkeys(frames):
             tensor = self._read(frame, probe.id)
+            tensor = tensor if site.factor == 1 else tensor / np.float32(site.factor)
             if tensor.size:
                 into, back = (self._scale(grid, tensor, frame) for grid in (site.grid, site.back))
                 self.figures[site].add(tensor, into, back)

@@ -47,6 +47,11 @@ class Grid:
     dynamic: bool = False
     source: int | None = None
     parameter: str = ""
+    is_unsigned: bool = False
+
+    @property
+    def lowest(self) -> int:
+        return 0 if self.is_unsigned else -self.qmax - (self.round_type == TIES_TO_EVEN)
 
     @classmethod
     def of(cls, scale: Scale) -> Grid:

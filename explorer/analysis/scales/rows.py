@@ -111,6 +111,9 @@ def _faults(row: ScaleRow, entry: ScaleState) -> Iterator[tuple[str, str]]:
         yield MISMATCHED, difference
     if row.clipped is not None and row.clipped > HEAVY_CLIPPING:
         yield CLIPS, f"it clips {row.clipped:.1%} of the values"
+    elif row.clipped and row.kind == "weight" and entry.site.owner is not None:
+        # Paddle takes this scale from the weight itself, so nothing should lie beyond it.
+        yield CLIPS, f"it does not cover the weight, and clips {row.clipped:.2%} of its values"
     if not row.observer and row.range_used is not None and row.range_used < LEAST_RANGE_USED:
         where = "one channel reaches" if len(row.values) > 1 else "the values reach"
         yield WASTES, f"{where} only {row.range_used:.1%} of the scale"
@@ -145,6 +148,8 @@ def _mismatch(site: ScaleSite) -> str:
 def _remarks(
     row: ScaleRow, site: ScaleSite, figures: Figures | None, seeded: bool
 ) -> Iterator[str]:
+    if site.origin:
+        yield f"it is the {site.origin}, for {'uint8' if site.grid.is_unsigned else 'int8'}"
     if row.observer:
         yield "it only observes, and rounds nothing"
     elif site.into is None:

@@ -39,6 +39,9 @@ class ScaleSite:
 
     The tensor `value` is rounded onto the grid `into`, and restored from `back` as the value
     `restored`. There is no `into` if it holds integers already. `ops` do this, first to last.
+
+    An int8 op is the `owner` of the scales in its attributes, and `origin` names the attribute.
+    Their sites have no `ops`, and `value` holds the tensor times `factor`.
     """
 
     position: int
@@ -50,6 +53,9 @@ class ScaleSite:
     ops: tuple[int, ...]
     reader: Reader
     restored: int | None = None
+    factor: float = 1.0
+    owner: int | None = None
+    origin: str = ""
 
     @property
     def grid(self) -> Grid:

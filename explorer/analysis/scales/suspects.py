@@ -32,7 +32,8 @@ class Neighbourhood:
         for site in figures:
             if site.kind == "activation":
                 self._activations.setdefault(site.value, []).append(site)
-            else:
+            elif site.owner is None:
+                # An int8 op keeps its float weight, whose size no scale of its own can change.
                 self._weights[site.reader.id] = site
 
     def miss(self, site: ScaleSite) -> str | None:

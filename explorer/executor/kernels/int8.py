@@ -30,11 +30,11 @@ from explorer.ir import Array
 _NEVER_NEGATIVE = ("relu", "relu6")
 
 
-def _real(x: Array, arithmetic: Arithmetic) -> Array:
+def as_real(x: Array, arithmetic: Arithmetic) -> Array:
     return x.astype(arithmetic.dtype("float32"), copy=False)
 
 
-def _stored(levels: Array, dtype: Any, arithmetic: Arithmetic) -> Array:
+def stored(levels: Array, dtype: Any, arithmetic: Arithmetic) -> Array:
     """`levels` rounded, ties to even, and saturated to `dtype`."""
     if not arithmetic.rounding or np.dtype(dtype).kind not in "iu":
         return np.asarray(levels)
@@ -47,7 +47,7 @@ def _is_float_op(x: Array, arithmetic: Arithmetic) -> bool:
     return arithmetic.rounding and x.dtype.kind not in "iu"
 
 
-def _weight_levels(
+def weight_levels(
     weight: Array, scales: Sequence[float], axis: int, arithmetic: Arithmetic
 ) -> tuple[Array, Array]:
     """The kernel quantises its float weight itself. Also gives the scales, as an array."""
@@ -55,8 +55,8 @@ def _weight_levels(
     count = weight.shape[axis]
     require(len(scales) in (1, count), f"{len(scales)} weight scales do not fit {count} channels")
     factors = np.array(scales, arithmetic.dtype("float32"))
-    levels = _stored(weight * spread(factors, axis, weight.ndim), "int8", arithmetic)
-    return _real(levels, arithmetic), factors
+    levels = stored(weight * spread(factors, axis, weight.ndim), "int8", arithmetic)
+    return as_real(levels, arithmetic), factors
 
 
 @kernel("requantize", pointwise=True)
@@ -70,8 +70,9 @@ def requantize(
     arithmetic: Arithmetic,
 ) -> Array:
     require(scale_in != 0 and scale_out != 0, "a scale is 0")
-    levels = (_real(x, arithmetic) - int(shift_in)) * (scale_out / scale_in) + int(shift_out)
-    return _stored(levels, "uint8" if shift_in or shift_out else x.dtype, arithmetic)
+    require(not shift_in or x.dtype != np.int8, "a signed operand cannot have a shift")
+    levels = (as_real(x, arithmetic) - int(shift_in)) * (scale_out / scale_in) + int(shift_out)
+    return stored(levels, "uint8" if shift_in or shift_out else x.dtype, arithmetic)
 
 
 @kernel("int8_conv2d")
@@ -104,8 +105,8 @@ def int8_convolution(
         window["fuse_residual_connection"] = fuse_residual_connection
         out = fused_convolution(x, weight, bias, residual, **window)
         return activate(out, fuse_activation, fuse_alpha, fuse_beta)
-    levels, factors = _weight_levels(weight, scale_weights, 0, arithmetic)
-    out = convolve(_real(x, arithmetic), levels, **window)
+    levels, factors = weight_levels(weight, scale_weights, 0, arithmetic)
+    out = convolve(as_real(x, arithmetic), levels, **window)
     axis = channel_axis(out, data_format)
     out = add_bias(out / spread(factors * scale_in, axis, out.ndim), bias, axis)
     dtype: Any = "uint8" if fuse_activation in _NEVER_NEGATIVE else "int8"
@@ -114,11 +115,11 @@ def int8_convolution(
             raise Misfit("fuse_residual_connection is set, but there is no residual")
         require(not force_fp32_output, "with a residual, it cannot give float32")
         require_residual(residual.shape == out.shape, residual, out)
-        out += _real(residual, arithmetic) / scale_in_eltwise
+        out += as_real(residual, arithmetic) / scale_in_eltwise
         # The result is written over the residual, in its type.
         dtype = residual.dtype
     out = activate(out, fuse_activation, fuse_alpha, fuse_beta)
-    return out if force_fp32_output else _stored(out * scale_out, dtype, arithmetic)
+    return out if force_fp32_output else stored(out * scale_out, dtype, arithmetic)
 
 
 @kernel("int8_fc")
@@ -145,14 +146,14 @@ def int8_fully_connected(
     if is_float := _is_float_op(x, arithmetic):
         out = fully_connected(x, weight, bias, in_num_col_dims=in_num_col_dims)
     else:
-        levels, factors = _weight_levels(weight, scale_weights, 1, arithmetic)
-        out = matmul_with_flatten(_real(x, arithmetic), levels, x_num_col_dims=in_num_col_dims)
+        levels, factors = weight_levels(weight, scale_weights, 1, arithmetic)
+        out = matmul_with_flatten(as_real(x, arithmetic), levels, x_num_col_dims=in_num_col_dims)
         out = add_bias(out / (factors * scale_in), bias, out.ndim - 1)
     out = activate(out, activation_type, 0.0, 0.0)
     out = activate(out, fuse_activation, fuse_alpha, fuse_beta)
     if not (is_float or force_fp32_output):
         # Unlike a convolution, it takes no hint from `fuse_activation`.
-        out = _stored(out * scale_out, "uint8" if activation_type else "int8", arithmetic)
+        out = stored(out * scale_out, "uint8" if activation_type else "int8", arithmetic)
     return reshaped(out, fused_reshape2_shape) if fused_reshape2_shape else out
 
 
@@ -184,10 +185,10 @@ def int8_matmul(
 ) -> Array:
     """Its scales apply to floats too."""
     if residual is not None:
-        residual = _real(residual, arithmetic) / (scale_in_eltwise or 1.0)
+        residual = as_real(residual, arithmetic) / (scale_in_eltwise or 1.0)
     out = fused_matmul(
-        _real(x, arithmetic),
-        _real(y, arithmetic),
+        as_real(x, arithmetic),
+        as_real(y, arithmetic),
         residual,
         trans_x=trans_x,
         trans_y=trans_y,
@@ -206,7 +207,7 @@ def int8_matmul(
     if force_fp32_output:
         return out
     dtype = "uint8" if fuse_activation in _NEVER_NEGATIVE else "int8"
-    return _stored(out * scale_out, x.dtype if _is_float_op(x, arithmetic) else dtype, arithmetic)
+    return stored(out * scale_out, x.dtype if _is_float_op(x, arithmetic) else dtype, arithmetic)
 
 
 def _binary(function: Callable[[Array, Array], Array]) -> Callable[..., Array]:
@@ -226,12 +227,12 @@ def _binary(function: Callable[[Array, Array], Array]) -> Callable[..., Array]:
         arithmetic: Arithmetic,
     ) -> Array:
         """The operands are brought to the result's scale, so the activation acts on levels."""
-        left, right = aligned(_real(x, arithmetic), _real(y, arithmetic), axis)
+        left, right = aligned(as_real(x, arithmetic), as_real(y, arithmetic), axis)
         # Paddle scales a subtrahend as if it were a factor, which gives a wrong difference.
         right = right * ((scale_out if function is np.add else 1.0) / scale_y)
         out = np.asarray(function(left * (scale_out / scale_x), right))
         out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
-        return unsqueezed(_stored(out, x.dtype, arithmetic), fused_unsqueeze2_axes)
+        return unsqueezed(stored(out, x.dtype, arithmetic), fused_unsqueeze2_axes)
 
     return apply
 
@@ -259,7 +260,7 @@ def int8_pool(
 ) -> Array:
     """It has no scales: the result's levels stand for what the operand's do."""
     out = pool(
-        _real(x, arithmetic),
+        as_real(x, arithmetic),
         size,
         strides=strides,
         paddings=paddings,
@@ -271,4 +272,4 @@ def int8_pool(
         adaptive=adaptive,
         padding_algorithm=padding_algorithm,
     )
-    return _stored(out, x.dtype, arithmetic)
+    return stored(out, x.dtype, arithmetic)

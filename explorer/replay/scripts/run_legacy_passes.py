@@ -39,13 +39,11 @@ def main(job: dict[str, Any]) -> list[str]:
 def _attributes(name: str, names: list[str], job: dict[str, Any]) -> dict[str, Any]:
     kind = name.replace("mkldnn", "onednn")
     if kind == "onednn_placement_pass":
-        return dict.fromkeys(
-            ["mkldnn_enabled_op_types", "onednn_enabled_op_types"], set(job["onednn_ops"])
-        )
+        return {f"{name}_enabled_op_types": set(job["onednn_ops"]) for name in ("mkldnn", "onednn")}
     if kind == "fc_fuse_pass":
         pads = not {"fc_mkldnn_pass", "fc_onednn_pass"} & set(names)
         return {"use_gpu": False, "use_fc_padding": pads}
-    return {
+    others: dict[str, dict[str, Any]] = {
         "cpu_bfloat16_placement_pass": {"bfloat16_enabled_op_types": set(job["bf16_ops"])},
         # Python cannot pass an empty set of numbers, and no op has the id -1.
         "cpu_quantize_placement_pass": {
@@ -53,7 +51,8 @@ def _attributes(name: str, names: list[str], job: dict[str, Any]) -> dict[str, A
             "quantize_excluded_op_ids": {-1},
         },
         "cpu_quantize_pass": {"quant_var_scales": {}},
-    }.get(kind, {})
+    }
+    return others.get(kind, {})
 
 
 def _write(number: int, graph: Any, original: Any, weights: Weights) -> None:
@@ -62,11 +61,13 @@ def _write(number: int, graph: Any, original: Any, weights: Weights) -> None:
     conversion.set_not_owned("program", program)
     conversion.apply(graph)
     Path(f"{number}.pdmodel").write_bytes(program.serialize_to_string())
-    blocks = map(program.block, range(program.num_blocks()))
+    blocks = [program.block(index) for index in range(program.num_blocks())]
     stored = [
         variable.name()
         for block in blocks
         for variable in block.all_vars()
         if variable.persistable() and variable.name() not in ("feed", "fetch")
     ]
-    write_state(number, {"weights": weights.save_changed(stored, number)})
+    kinds = {block.op(index).type() for block in blocks for index in range(block.op_size())}
+    defaults = {kind: core.get_op_extra_attrs(kind) for kind in kinds}
+    write_state(number, {"weights": weights.save_changed(stored, number), "defaults": defaults})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.analysis.precision.prices import Pricer
+from explorer.analysis.scales import Scales
 from explorer.check.verdict import CLOSE, EXACT, LARGE_LOSS_DB, WRONG
 from explorer.evaluate.drift import DriftMeter
 from explorer.executor.bf16 import is_placed
@@ -12,22 +13,27 @@ from explorer.progress import Progress
 from explorer.rewrite import PassRun
 from explorer.tracing.findings.evidence import MEASURED, Evidence, least_sqnr_db, loss_in
 from explorer.tracing.findings.finding import NOTE, WARN, Finding
+from explorer.tracing.findings.int8 import int8_losses, int8_run
 
 # A pass adds to the model's own loss once it doubles the noise.
 _WORSE_DB = 3.0
 _NAMED_OPS = 3
 
 
-def losses(evidence: Evidence, pricer: Pricer, report: Progress) -> Iterator[Finding]:
-    at_steps = list(_lossy_steps(evidence))
+def losses(
+    evidence: Evidence, scales: Scales, pricer: Pricer, report: Progress
+) -> Iterator[Finding]:
     if evidence.made_up or evidence.blindness:
-        yield from at_steps
+        yield from _lossy_steps(evidence)
         return
+    at_outputs = list(int8_losses(evidence, scales, report))
+    at_steps = list(_lossy_steps(evidence, int8_run(evidence) if at_outputs else None))
     given, final = evidence.own_loss, DriftMeter.over(evidence.unrounded, evidence.final)
     if loss := loss_in(given):
         summary = f"The model as given loses much accuracy to its own rounding: {loss}."
+        table = "trace.scales_at(0)" if int8_run(evidence) else "trace.scales"
         advice = (
-            "trace.scales ranks its quantisers. Calibrate the worst again on inputs like these, "
+            f"{table} ranks its quantisers. Calibrate the worst again on inputs like these, "
             "or leave their layers in float32."
         )
         yield Finding(WARN, "loss", summary, advice, output_sqnr_db=least_sqnr_db(given))
@@ -37,8 +43,7 @@ def losses(evidence: Evidence, pricer: Pricer, report: Progress) -> Iterator[Fin
         is_worse = not loss or least_sqnr_db(meter) < least_sqnr_db(given) - _WORSE_DB
         return is_worse and loss_in(meter) is not None
 
-    at_outputs: list[Finding] = []
-    if WRONG not in evidence.verdicts and has_lost(evidence.end):
+    if not at_outputs and WRONG not in evidence.verdicts and has_lost(evidence.end):
         run = next(run for run in evidence.history.runs if has_lost(run.stop))
         if run.pass_.precision == "bf16":
             at_outputs = list(_priced_ops(evidence, run, final, pricer, report))
@@ -53,12 +58,13 @@ def losses(evidence: Evidence, pricer: Pricer, report: Progress) -> Iterator[Fin
     yield from _saturation(final if final.logits.noise > given.logits.noise else given)
 
 
-def _lossy_steps(evidence: Evidence) -> Iterator[Finding]:
+def _lossy_steps(evidence: Evidence, explained: PassRun | None = None) -> Iterator[Finding]:
+    """The steps of `explained` are left out, since their harm has been measured scale by scale."""
     history = evidence.history
     # The bf16 placement changes its mind on every scan, so only its last word on an op counts.
     last: dict[object, int] = {}
     for index, verdict in enumerate(evidence.verdicts):
-        if verdict.is_large_loss:
+        if verdict.is_large_loss and history.run_of(index) is not explained:
             op = evidence.op_of(index)
             final = history.result.ops_by_id.get(op.id) if op else None
             if history.run_of(index).pass_.precision != "bf16":

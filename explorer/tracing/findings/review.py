@@ -155,7 +155,7 @@ class Review:
         yield from self.gate.findings()
         yield from steps.hidden_moves(evidence)
         yield from flagged_scales(evidence, self._scales, report)
-        yield from losses(evidence, self._pricer(), report)
+        yield from losses(evidence, self._scales, self._pricer(), report)
         yield from steps.unchecked_steps(evidence)
         if not self._predict:
             yield from known_faults(evidence.history.result)

@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from explorer.analysis.scales import ScaleRow, Scales
+from explorer.analysis.scales.alone import drift_alone
+from explorer.analysis.scales.int8_sites import ROWS_FOR_COLUMNS, takes_rows_for_columns
 from explorer.analysis.scales.ledger import ScaleState
-from explorer.analysis.scales.rows import CLIPS, NEVER_RECORDED, OVERWRITTEN, WASTES
+from explorer.analysis.scales.rows import CLIPS, NEVER_RECORDED, OVERWRITTEN, UNUSABLE, WASTES
 from explorer.analysis.scales.sites import ScaleSite
 from explorer.analysis.scales.suspects import Neighbourhood
 from explorer.evaluate.drift import DriftMeter
@@ -92,6 +94,8 @@ class _Teller:
     def _advice(self, site: ScaleSite) -> str:
         if {OVERWRITTEN, NEVER_RECORDED} & set(self.rows[site].flags):
             return "An int8 back end will not get this scale. Leave that layer unquantised."
+        if site.owner is not None and takes_rows_for_columns(site, self.graph):
+            return f"{ROWS_FOR_COLUMNS} Leave that type of op out of enable_mkldnn_int8()."
         if not self._misses(site):
             return "Quantise the model again, or correct that scale in the weights file."
         advice = "Calibrate it again on inputs like these, or leave its layer in float32."
@@ -101,7 +105,9 @@ class _Teller:
 
     def _name(self, site: ScaleSite) -> str:
         value, row = self.graph.values_by_id[site.value], self.rows[site]
-        name = value.own_name or (
+        # The variables between int8 ops have names that Paddle makes up.
+        is_named = site.factor == 1
+        name = (value.own_name if is_named else None) or (
             f"the result of {value.op.label}" if value.op else "a loop variable"
         )
         details = [row.parameter, row.layer and f"layer {row.layer}"]
@@ -116,6 +122,10 @@ class _Teller:
         """The outputs' SQNR when only this site rounds."""
         samples = self.evidence.samples
         tops = (self.graph.ops_by_id[id_].block is self.graph.block for id_ in site.ops)
+        if site.owner is not None and not self.evidence.made_up:
+            is_usable = UNUSABLE not in self.rows[site].flags
+            meter = drift_alone(samples, self.graph, site) if is_usable else None
+            return least_sqnr_db(meter) if meter else None
         if site.into is None or site.restored is None or not all(tops) or self.evidence.made_up:
             return None
         indices = range(min(len(samples.feeds), _SAMPLES))
