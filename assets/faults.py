@@ -211,6 +211,17 @@ def nearest_interp(b, x):
 
 
 @fault
+def two_readers(b, x):
+    product = b.op("matmul", x, weight(b, 4, 4))
+    return [b.op("cos", product), b.op("atan", product)]
+
+
+@fault
+def softplus_threshold(b, x):
+    return [b.op("softplus", b.op("relu", x), beta=Double(1), threshold=Double(0.5))]
+
+
+@fault
 def int8_filter(b, x):
     return [b.op("conv2d", x, int8_weight(b, "int8", 4, 4, 3, 3), **WINDOW)]
 

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from explorer.analysis.table import Table
+from explorer.check.verdict import LARGE_LOSS_DB
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Feeds
 from explorer.formats.files import PathLike
@@ -135,6 +136,8 @@ class Inquiry:
             return f"{who} {attempt.behaviour}."
         if attempt.uncompared:
             return f"{who} runs, but there is nothing to compare its values with."
+        if not self._subject.lacking and attempt.drift and attempt.drift.sqnr_db < LARGE_LOSS_DB:
+            return f"{who} is far from the executor: {attempt.drift}. Rounding can explain that."
         if not self._subject.lacking:
             return f"{who} agrees with the executor. Error: {attempt.drift}."
         verb = "agrees with" if is_float32 else "runs, and was measured against"
@@ -156,9 +159,9 @@ class Inquiry:
         return notes
 
     def _blame_a_step(self, report: PredictorReport) -> PredictorReport | None:
-        """A wrong step is to blame, unless the predictor fails just the same without its pass."""
+        """A wrong step or a failure is to blame, unless deleting its pass changes nothing."""
         baseline = self._baseline
-        ran = [name for name in self._traced.wrong if name in baseline.answer.passes]
+        ran = [name for name in self._suspects if name in baseline.answer.passes]
         if not ran or baseline.answer.stopped_in in ran:
             return None
         without = self._subject.attempt(self._runner, self._setup.without(*ran))
@@ -167,8 +170,11 @@ class Inquiry:
         avoidance = self._deletions.best(ran, None)
         name = avoidance.pass_name if avoidance.pass_name in ran else ran[0]
         report = replace(report, kind="rewrite", pass_name=name, avoidance=avoidance)
-        step = self._traced.wrong[str(name)]
-        return _adding(report, f"The fault is a rewrite's: step {step}, of {name}, is wrong.")
+        step = self._traced.wrong.get(str(name))
+        cause = f"{name} fails" if step is None else f"step {step}, of {name}, is wrong"
+        report = _adding(report, f"The fault is a rewrite's: {cause}.")
+        # A wrong step is reduced by the checks, which need no predictor.
+        return self._with_a_program(report) if step is None else report
 
     def _blame_a_pass(self, report: PredictorReport) -> PredictorReport | None:
         """If each kernel does what its op says, it is the program that has gone wrong."""
@@ -177,18 +183,36 @@ class Inquiry:
         for name in self._traced.doubted:
             if (avoidance := self._deletions.of(name)).works:
                 report = replace(report, kind="rewrite", pass_name=name, avoidance=avoidance)
-                return _adding(report, f"No kernel goes astray, and the fault goes with {name}.")
+                finding = f"No kernel goes astray, and the fault goes with {name}."
+                return self._with_a_program(_adding(report, finding))
         return None
+
+    def _smallest(self) -> tuple[Locator, Cut] | None:
+        for feeds in self._traced.samples if self._baseline.answer.ending != "hang" else ():
+            locator = self._locator(feeds)
+            if cut := locator.narrow(locator.ops, self._baseline):
+                return locator, cut
+        return None
+
+    def _with_a_program(self, report: PredictorReport, cut: Cut | None = None) -> PredictorReport:
+        if cut is None and (found := self._smallest()):
+            cut = found[1]
+        if cut is None:
+            return report
+        labels = ", ".join(op.label for op in cut.ops)
+        return replace(
+            _adding(report, f"A program of only {labels} fails in the same way."),
+            program=cut.subject.graph,
+            feeds=cut.subject.samples[0],
+            _write=partial(self._write, cut),
+        )
 
     def _locate(self, report: PredictorReport) -> PredictorReport:
         baseline = self._baseline
         if astray := next((each for each in report.ops if each.is_astray), None):
             report = _adding(replace(report, culprit=astray.op), _first_astray(astray))
-        if baseline.answer.ending != "hang":
-            for feeds in self._traced.samples:
-                locator = self._locator(feeds)
-                if cut := locator.narrow(locator.ops, baseline):
-                    return self._blame(report, baseline, locator, cut)
+        if found := self._smallest():
+            return self._blame(report, baseline, *found)
         report = self._classify(report, baseline, f" at {astray.op}" if astray else "")
         reason = "no cut-down program fails in the same way"
         if baseline.answer.ending == "hang":
@@ -226,21 +250,14 @@ class Inquiry:
         layer = f" ({culprit.layer})" if culprit.layer else ""
         translated = " of the translated program" * (self._cuttable is not self._subject.graph)
         report = self._classify(report, cut.attempt, f" at {culprit.label}{layer}{translated}")
-        labels = ", ".join(op.label for op in cut.ops)
         deletions = Deletions(subject or self._subject, failure, self._runner, self._setup)
         avoidance = deletions.best(_stopped_in(failure), cut.subject)
         if report.kind == "kernel" and self._traced.setup and self._setup.target != "cpu":
             graph = (subject or self._subject).graph
             ways = detours(graph, self._traced.last or graph, culprit.kind, self._setup)
             avoidance = deletions.narrowed(avoidance, ways)
-        return replace(
-            _adding(report, f"A program of only {labels} fails in the same way."),
-            culprit=OpLabel.of(culprit),
-            program=cut.subject.graph,
-            feeds=cut.subject.samples[0],
-            avoidance=avoidance,
-            _write=partial(self._write, cut),
-        )
+        report = replace(report, culprit=OpLabel.of(culprit), avoidance=avoidance)
+        return self._with_a_program(report, cut)
 
     def _write(self, cut: Cut, folder: PathLike) -> Reduction:
         subject = cut.subject

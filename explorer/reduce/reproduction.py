@@ -152,11 +152,12 @@ def _drafting(target: Path) -> Iterator[Path]:
 
 def _write_program(folder: Path, program: Graph) -> None:
     if is_legacy(program):
+        program = with_a_weight(program)
         (folder / _LEGACY_PROGRAM).write_bytes(write_legacy_program(program))
         with (folder / _WEIGHTS).open("wb") as file:
             write_params(file, program.weights)
     else:
-        # Every Paddle 3 reads the first version, and the predictor of 3.0 wants a weight.
+        # Every Paddle 3 reads the first version.
         save(with_a_weight(in_version(program, 1)), folder / _PROGRAM)
 
 

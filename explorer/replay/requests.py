@@ -49,7 +49,7 @@ def require_weights(graph: Graph) -> None:
 
 
 def with_a_weight(graph: Graph) -> Graph:
-    """Paddle 3.0's predictor cannot load a program that has none, so it gets one that is unread."""
+    """Older predictors cannot load a program that has none, so it gets one that is unread."""
     if any(op.name == PARAMETER and op.attrs.get("persistable") != [False] for op in graph):
         return graph
     twin = graph.copy()
@@ -71,6 +71,10 @@ def _model_files(graph: Graph, folder: Path) -> list[Path]:
         return [program, program.with_suffix(WEIGHTS_SUFFIX)]
     program = legacy_file(graph, folder)
     _, declared = read_legacy_program(program.read_bytes(), graph.name)
+    if not declared:
+        # Paddle 2.6 refuses an empty weights file, but takes a folder that has none.
+        (folder / "__model__").write_bytes(program.read_bytes())
+        return [folder]
     with program.with_suffix(WEIGHTS_SUFFIX).open("wb") as file:
         write_params(file, {n: graph.weights.get(n, _unread(t)) for n, t in declared.items()})
     return [program, program.with_suffix(WEIGHTS_SUFFIX)]

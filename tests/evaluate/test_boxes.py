@@ -38,7 +38,11 @@ def detector():
     x = b.input("x", (1, 40, 8))
     corner = scale(b, b.op("matmul", x, b.weight("place", normal(8, 2))), 30.0, 100.0)
     ends = b.op("builtin.combine", corner, scale(b, corner, 1.0, 20.0))
-    boxes = b.op("concat", ends, b.op("full", value=2, dtype="int32"))
+    boxes = b.add(
+        "concat",
+        [ends, b.op("full", value=2, dtype="int32")],
+        types=[TensorType("float32", (1, 40, 4))],
+    ).output
     logits = b.op("matmul", b.op("relu", x), b.weight("kind", normal(8, 2, seed=1)))
     scores = b.op("transpose", b.op("sigmoid", logits), perm=[0, 2, 1])
     types = [
@@ -79,7 +83,7 @@ def test_a_rule_that_changes_the_nms_itself_moves_the_outputs():
     @explorer.rule("multiclass_nms3")
     def stricter(op, match):
         match.require(op.attrs["score_threshold"] < 0.5, "it is strict")
-        match.update(op, score_threshold=0.9)
+        match.update(op, attrs={**op.attrs, "score_threshold": 0.9})
 
     graph, feeds = detector()
     trace = explorer.trace(graph, [stricter], feeds)

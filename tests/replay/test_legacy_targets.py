@@ -1,6 +1,7 @@
 """The passes that the predictor runs on a `.pdmodel`, in Paddle 3 and in Paddle 2.6."""
 
 import re
+import subprocess
 import sys
 from collections import Counter
 from functools import cache
@@ -122,3 +123,23 @@ def test_the_bf16_passes_are_checked(python, folder):
     assert trace.failure is None
     assert trace.tally["wrong"] == trace.tally["unchecked"] == 0 < trace.tally["lossy"]
     assert {op.output.dtype for op in trace.result.find("legacy.quantize")} == {"bfloat16"}
+
+
+def test_a_legacy_fault_is_reduced_to_a_script_for_both_versions(legacy_paddle, folder, tmp_path):
+    trace = follow("shared_filter", "cpu", legacy_paddle, folder)
+    assert 'config.delete_pass("conv_bn_fuse_pass") avoids' in trace.findings[0].advice
+    assert trace.reduce(tmp_path).in_paddle
+    assert subprocess.run([sys.executable, tmp_path / "reproduce.py"], check=False).returncode == 1
+
+
+def test_a_deleted_legacy_pass_does_not_run(python, folder):
+    arguments = {"target": "cpu", "backend": "paddle", "paddle_python": python}
+    path = write_given("shared_filter", folder)
+    trace = explorer.trace(path, feeds=FEEDS, delete_passes="conv_bn_fuse_pass", **arguments)
+    assert trace.outcome == "pass"
+
+
+def test_paddle_2_names_the_versions_that_read_pir(legacy_paddle):
+    arguments = {"target": "cpu", "backend": "paddle", "paddle_python": legacy_paddle}
+    with pytest.raises(explorer.ExplorerError, match=r"needs Paddle 3\.0 to 3\.3, .* has Paddle 2"):
+        explorer.trace(explorer.example("attention"), **arguments)

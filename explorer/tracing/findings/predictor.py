@@ -46,15 +46,20 @@ def _own_findings(report: PredictorReport, found: Sequence[Finding]) -> Iterator
         advice = report.avoidance.summary if report.avoidance else ""
         where = report.pass_name, None, report.culprit
         yield Finding(FAIL, report.kind or "kernel", summary, advice, *where, harm)
+    elif report.drift and (harm < LARGE_LOSS_DB or (boxes and boxes.is_large)):
+        summary = f"The real predictor loses much accuracy against {report.reference}: "
+        summary += (
+            f"{report.drift}. Rounding can explain that, but could also hide a faulty kernel."
+        )
+        if astray := next((each for each in report.ops if each.is_astray), None):
+            summary += f" The first op to go astray is {astray.op}."
+        advice = "trace.run_predictor().ops has the real error after each op."
+        # A finding that shows where the accuracy goes comes first.
+        is_located = any(each.kind == "loss" for each in found)
+        yield Finding(WARN, "loss", summary, advice, output_sqnr_db=None if is_located else harm)
     elif not report.conclusive:
         advice = "Compare its outputs with those of a predictor that has oneDNN off."
         yield Finding(INCONCLUSIVE, "unchecked", summary, advice)
-    elif (harm < LARGE_LOSS_DB or (boxes and boxes.is_large)) and not any(
-        each.kind == "loss" for each in found
-    ):
-        summary = f"The real predictor loses much accuracy against {report.reference}: "
-        advice = "trace.run_predictor().ops has the real error after each op."
-        yield Finding(WARN, "loss", f"{summary}{report.drift}.", advice, output_sqnr_db=harm)
 
 
 def known_faults(graph: Graph) -> Iterator[Finding]:
