@@ -111,7 +111,9 @@ def compare(
     parting, difference = _first_difference(old, new, names)
     lines = [f"{_subject(old)}: {outcome}. {headline}"]
     for name, fault in zip(names, faults, strict=True):
-        lines += [f"[{name}] {fault.summary}", f"  Next: {fault.advice}"] if fault else []
+        # A kernel's fault names its Paddle already.
+        side = "" if fault and fault.kind == "kernel" and was != now else f"In {name}: "
+        lines += [f"{side}{fault.summary}", f"  Next: {fault.advice}"] if fault else []
     lines += (
         [f"Between the two predictors' outputs: {drift}."] if drift and not drift.is_none else []
     )

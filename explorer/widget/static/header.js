@@ -14,7 +14,7 @@ export function createHeader(app) {
   // The what-if's bar says what is switched off.
   const told = notes.filter((note) => note.toLowerCase() !== `${app.overview.change}.`.toLowerCase());
   app.watch(["verdicts", "drifts", "outcome", "finished"], (state) => {
-    fill(outcome, progress(state, steps), totals(state), drift(state.drifts.at(-1), isSeeded));
+    fill(outcome, progress(state, steps), totals(state), drift(state.drifts.at(-1), isSeeded, ranPredictor));
     measured.textContent = state.outcome?.measured ?? "";
     measured.hidden = !measured.textContent;
   });
@@ -80,10 +80,10 @@ function totals({ verdicts, outcome }) {
   ];
 }
 
-function drift(measured, isSeeded) {
+function drift(measured, isSeeded, ranPredictor) {
   if (!measured) return null;
   const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, boxes, logits_sqnr_db: before } = measured;
-  const caveat = note ? " (see note)" : isSeeded && " (seeded inputs)";
+  const caveat = [ranPredictor && !simulated && " in numpy", note ? " (see note)" : isSeeded && " (seeded inputs)"];
   const title = `Drift of the outputs from the original model's: ${text}`;
   if (largest === "NaN") return h("span.px-stat", { title }, "drift not measured");
   if (largest === 0 && !saturated) return h("span.px-stat", { title }, "no drift", caveat);
