@@ -16,6 +16,8 @@ _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # OpenCV's numbers and PaddleClas's names, as Pillow's filters. Any other is taken as bilinear.
 _FILTERS = {0: 0, "nearest": 0, 2: 3, "bicubic": 3, "cubic": 3}
 _BILINEAR = 2
+_IS_BGR = {"RGB": False, "BGR": True, "GRAY": False}
+_USES_MEAN = {"mean_std": True, "none": False}
 
 
 @dataclass
@@ -82,7 +84,7 @@ def _number(text: Any) -> float:
 
 
 def _decode(picture: Picture, img_mode: str = "RGB", to_rgb: bool = True, **_: Any) -> None:
-    picture.order(bgr=img_mode.upper() == "BGR" or not to_rgb)
+    picture.order(bgr=_IS_BGR[img_mode.upper()] or not to_rgb)
 
 
 def _normalise(
@@ -95,7 +97,7 @@ def _normalise(
     **_: Any,
 ) -> None:
     factor = _number(scale) if scale is not None else 1 / 255 if is_scale else 1
-    picture.normalise(factor, *((mean, std) if norm_type == "mean_std" else (0, 1)))
+    picture.normalise(factor, *((mean, std) if _USES_MEAN[str(norm_type).lower()] else (0, 1)))
 
 
 def _normalise_halves(picture: Picture, mean: Any = 0.5, std: Any = 0.5, **others: Any) -> None:

@@ -100,6 +100,7 @@ def test_what_the_caller_gives_comes_before_the_file(prepared):
         ("Preprocess: [{type: Resize", r"Cannot read inference\.yml: .* line 1"),
         ("Preprocess: [{type: Resize, target_size: big}]", "Cannot apply Resize"),
         ("Preprocess: [{type: Resize, target_size: 99999}]", "over the limit"),
+        ("Preprocess: [{type: DecodeImage, img_mode: BGR.}]", "Cannot apply DecodeImage"),
         ("Preprocess: [7]", "7 is not a step"),
     ],
 )
