@@ -117,6 +117,8 @@ def unchecked_steps(evidence: Evidence) -> Iterator[Finding]:
             advice = _UNCHECKED_ADVICE.get(ground, f"Look at step {index} in the widget.")
             if rewrite.pass_name == FOLDING.name and evidence.history.first.log:
                 advice = "A log holds no folded values. To check them, give the model a --target."
+            elif ground is Ground.NO_WEIGHTS and not evidence.history.first.missing_weights:
+                advice = "Paddle made that constant and did not keep it. The outputs are checked."
             yield Finding(severity, "unchecked", f"{steps} unchecked. {reason}", advice, *where)
 
 
