@@ -76,7 +76,7 @@ def write_reproduction(
     target = require_free(folder, program)
     picture = _drawn(program) if picture is None else picture
     with _drafting(target) as draft:
-        _write_program(draft, program)
+        _write_program(draft, with_a_weight(program) if script.kind == "predictor" else program)
         _write_arrays(draft / FEEDS, feeds)
         if script.compares:
             _write_arrays(draft / _EXPECTED, _expected(program, feeds))
@@ -152,13 +152,13 @@ def _drafting(target: Path) -> Iterator[Path]:
 
 def _write_program(folder: Path, program: Graph) -> None:
     if is_legacy(program):
-        program = with_a_weight(program)
         (folder / _LEGACY_PROGRAM).write_bytes(write_legacy_program(program))
         with (folder / _WEIGHTS).open("wb") as file:
             write_params(file, program.weights)
     else:
         # Every Paddle 3 reads the first version.
-        save(with_a_weight(in_version(program, 1)), folder / _PROGRAM)
+        save(in_version(program, 1), folder / _PROGRAM)
+        (folder / _WEIGHTS).touch()
 
 
 def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:

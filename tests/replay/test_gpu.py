@@ -82,8 +82,10 @@ class Branches:
         return self.op("concat", flat, axis)
 
     def siblings(self, has_one_relu):
+        # Paddle joins the weights just after `x`, so they must all be defined by then.
+        weights = [(self.w(8, 8), self.w(8)) for _ in range(3)]
         x = self.op("tanh", self.x(2, 8))
-        first, *others = (self.linear(x) for _ in range(3))
+        first, *others = (self.op("add", self.op("matmul", x, w), bias) for w, bias in weights)
         return self.op("concat", [self.op("relu", first) if has_one_relu else first, *others], 1)
 
     def replay(self, cases):
