@@ -90,6 +90,8 @@ def exporting_again_leaves_a_loaded_model_as_it_was(folder):
     before = explorer.run(graph, X)[0]
     export()
     assert np.array_equal(explorer.run(graph, X)[0], before)
+    with pytest.raises(explorer.ExplorerError, match="Give the path"):
+        explorer.run(paddle.jit.load(f"{folder}/m"), X)
 
 
 a_layer_is_traced_and_left_alone()
