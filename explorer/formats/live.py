@@ -42,7 +42,9 @@ def graph_of_layer(layer: Any, feeds: Any) -> Graph:
 
     name = type(layer).__name__
     if name.endswith("TranslatedLayer"):
-        raise ExplorerError("This layer came from paddle.jit.load. Give the path that it was given.")
+        raise ExplorerError(
+            "This layer came from paddle.jit.load. Give the path that it was given."
+        )
     if feeds is None:
         raise ExplorerError(
             f"{name} is a Layer, so it needs sample inputs: explorer.trace(layer, feeds=...)."
