@@ -141,8 +141,8 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
         return quick
     integral = reference.dtype.kind in "biu" and other.dtype.kind in "biu"
     wide = np.result_type(np.float64, *(a.dtype for a in (reference, other) if a.dtype.kind == "c"))
-    a, b = reference.astype(wide).ravel(), other.astype(wide).ravel()
     with np.errstate(all="ignore"):
+        a, b = reference.astype(wide).ravel(), other.astype(wide).ravel()
         gap = np.abs(a - b)
         largest = float(gap.max())
         if not math.isfinite(largest):

@@ -56,6 +56,13 @@ class OpResult(NamedTuple):
     read: Callable[[], Array]
 
 
+class Watched(NamedTuple):
+    """`program` is the one that legacy passes left, with this predictor's names for variables."""
+
+    results: Sequence[OpResult]
+    program: Graph | None
+
+
 class Runner(Protocol):
     @property
     def version(self) -> str: ...
@@ -66,7 +73,7 @@ class Runner(Protocol):
 
     def watch(
         self, graph: Graph, feeds: Feeds, setup: Setup
-    ) -> AbstractContextManager[list[OpResult]]: ...
+    ) -> AbstractContextManager[Watched]: ...
 
 
 def is_bf16_pass(name: str) -> bool:

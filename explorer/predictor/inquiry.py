@@ -82,8 +82,8 @@ class Inquiry:
         last, feeds = self._traced.last, self._traced.samples[0]
         if last is None or self._baseline.answer.ending != "done":
             return []
-        with self._runner.watch(self._subject.graph, feeds, self._setup) as results:
-            return op_errors(last, feeds, results)
+        with self._runner.watch(self._subject.graph, feeds, self._setup) as watched:
+            return op_errors(last, feeds, watched)
 
     @property
     def _deletions(self) -> Deletions:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,11 +15,9 @@ from explorer.executor.call import Data
 from explorer.executor.interpreter import Feeds, Interpreter
 from explorer.executor.registry import REAL, UNROUNDED, CannotRun
 from explorer.ir import Array, Graph, Op
-from explorer.ir.legacy import is_legacy
 from explorer.ir.op import OpLabel
-from explorer.predictor.answer import OpResult
-from explorer.replay.states import as_declared
-from explorer.replay.targets import instructions
+from explorer.predictor.answer import OpResult, Watched
+from explorer.predictor.op_results import results_by_op
 
 COLUMNS = ("op", "layer", "sqnr_db", "own_sqnr_db", "is_astray")
 # One sound op keeps 100 dB or more in float32, 45 in bf16, and tips a few roundings in int8.
@@ -43,9 +40,9 @@ class OpError:
     is_astray: bool
 
 
-def op_errors(graph: Graph, feeds: Feeds, results: Sequence[OpResult]) -> list[OpError]:
+def op_errors(graph: Graph, feeds: Feeds, watched: Watched) -> list[OpError]:
     """For the top-level ops of `graph`, the predictor's last program, in order."""
-    real = _by_op(graph, results)
+    real = results_by_op(graph, watched)
     own, unrounded = _Following(graph, feeds, real), _Beside(graph, feeds, real)
     for run in (own, unrounded):
         # The ops before one that cannot run have still been measured.
@@ -57,25 +54,6 @@ def op_errors(graph: Graph, feeds: Feeds, results: Sequence[OpResult]) -> list[O
         for op in graph.block
         if op in real
     ]
-
-
-def _by_op(graph: Graph, results: Sequence[OpResult]) -> dict[Op, list[OpResult]]:
-    found: dict[Op, list[OpResult]] = defaultdict(list)
-    if is_legacy(graph):
-        # A variable may be assigned again, so each takes its writers in turn.
-        writers: dict[tuple[str, str], list[Op]] = defaultdict(list)
-        for op in reversed(list(graph.block)):
-            for value in op.outputs:
-                writers[op.kind, value.name].append(op)
-        for result in results:
-            if waiting := writers[result.op, result.variable]:
-                found[waiting.pop()].append(result)
-        return dict(found)
-    numbered = {f"{op.name}:{number}": op for number, op in enumerate(instructions(graph.block))}
-    for result in results:
-        if result.op in numbered:
-            found[numbered[result.op]].append(result)
-    return dict(found)
 
 
 class _Beside(Interpreter):
@@ -101,8 +79,6 @@ class _Beside(Interpreter):
             return None
         named = [each for each in self.real[op] if each.variable == op.outputs[index].name]
         arrays = [each.read() for each in named or self.real[op]]
-        if op.kind == "quantize":
-            arrays = [as_declared(array, op.outputs[index].dtype) for array in arrays]
         pairs = [(compare(results[index], array, dtypes=False), array) for array in arrays]
         self.found[op], array = max(pairs, key=lambda p: (not p[0].mismatch, p[0].sqnr_db))
         return index, array
@@ -129,6 +105,6 @@ class _Following(_Beside):
             is_far = difference.sqnr_db < (_ROUNDED_DB if rounds else _FLOAT_DB)
             if difference.mismatch or (is_far and difference.max_abs > _NEGLIGIBLE):
                 self.astray.add(op)
-            if not difference.mismatch:
+            if array.shape == results[index].shape:
                 results[index] = array.astype(results[index].dtype)
         return results

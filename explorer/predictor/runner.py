@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from explorer.executor.interpreter import Feeds
+from explorer.formats.legacy.reader import read_legacy_program
 from explorer.ir import Array, Graph
 from explorer.passes.targets import Setup
-from explorer.predictor.answer import Answer, OpResult, read_passes
+from explorer.predictor.answer import Answer, OpResult, Watched, read_passes
 from explorer.progress import pulse
 from explorer.replay.process import (
     SCRIPTS,
@@ -105,16 +106,19 @@ class PredictorProcess:
             return _read_answer(child, said, folder, len(samples))
 
     @contextmanager
-    def watch(self, graph: Graph, feeds: Feeds, setup: Setup) -> Iterator[list[OpResult]]:
+    def watch(self, graph: Graph, feeds: Feeds, setup: Setup) -> Iterator[Watched]:
         """Each result that the output hook saw. They stay on disk until they are read."""
         with self._next_request() as (child, folder):
             request = write_request(graph, [feeds], setup, folder)
             said = child.ask(folder, request | {"timed": False, "watched": True}) or {}
             child.new_log()
-            yield [
+            results = [
                 OpResult(op, variable, partial(_read_result, folder / f"result_{index}.npy"))
                 for index, (op, variable) in enumerate(said.get("results", ()))
             ]
+            path = folder / "watched.pdmodel"
+            program = read_legacy_program(path.read_bytes(), "")[0] if path.exists() else None
+            yield Watched(results, program)
 
     @contextmanager
     def _next_request(self) -> Iterator[tuple[_Child, Path]]:

@@ -20,7 +20,6 @@ from explorer.replay.changes import Matched
 from explorer.replay.logs import BETWEEN_PASSES
 from explorer.replay.match_log import PassLog, resolve
 from explorer.replay.optimising import ids_in, is_lowered
-from explorer.replay.states import as_declared
 from explorer.replay.transition import apply_pass
 from explorer.rewrite import History, Pass
 
@@ -131,11 +130,7 @@ class GeneralPasses:
     def _new_weights(self, target: Graph, paired: Mapping[int, int]) -> dict[str, Array]:
         ours = self.history.result
         made = [op.output for op in target if op.name == PARAMETER and op.id not in paired]
-        found = {
-            value.label: as_declared(self.folded[value.label], value.dtype)
-            for value in made
-            if value.label in self.folded
-        }
+        found = {v.label: self.folded[v.label] for v in made if v.label in self.folded}
         replaced = {
             value.label: ours.ops_by_id[paired[use.op.id]].operand(use.operand).id
             for value in made

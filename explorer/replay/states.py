@@ -100,10 +100,3 @@ def from_paddle(array: Array) -> Array:
     """Paddle hands bfloat16 over as uint16."""
     array.flags.writeable = False
     return array.view(BFLOAT16) if array.dtype == np.uint16 else array
-
-
-def as_declared(array: Array, dtype: str | None) -> Array:
-    """oneDNN's `quantize` writes bfloat16 into a tensor that still calls itself float32."""
-    if dtype != "bfloat16" or array.dtype != np.float32:
-        return array
-    return np.ascontiguousarray(array).reshape(-1).view(BFLOAT16)[: array.size].reshape(array.shape)

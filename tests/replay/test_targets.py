@@ -8,10 +8,8 @@ import pytest
 import explorer
 from explorer.formats.text import read_dump
 from explorer.ir.attrs import Double
-from explorer.ir.types import BFLOAT16
 from explorer.replay.optimising import GENERAL_PASSES, optimise
 from explorer.replay.process import PaddleProcess
-from explorer.replay.states import as_declared
 from tests.support.small import conv, loop, normal, start
 from tests.support.transformers import export
 
@@ -132,13 +130,6 @@ def test_a_full_temporary_folder_is_no_fault_of_paddles(monkeypatch):
 def test_bad_arguments_are_named(arguments, words):
     with pytest.raises(explorer.ExplorerError, match=words):
         explorer.trace(explorer.example("attention"), **arguments)
-
-
-def test_bf16_bits_in_a_float32_tensor_are_read_as_bf16():
-    values = normal(2, 3).astype(BFLOAT16)
-    memory = np.frombuffer(values.tobytes() * 2, np.float32).reshape(2, 3)
-    assert np.array_equal(as_declared(memory, "bfloat16"), values)
-    assert as_declared(memory, "float32") is memory
 
 
 @needs_paddle

@@ -58,4 +58,14 @@ def save_outputs(predictor: Any, request: dict[str, Any], path: Path) -> None:
     names = request["outputs"]
     if not set(names) <= set(predictor.get_output_names()):
         names = predictor.get_output_names()
+    # Not `copy_out`: an output is judged as the user gets it.
     np.savez(path, *(predictor.get_output_handle(name).copy_to_cpu() for name in names))
+
+
+def copy_out(predictor: Any, variable: str) -> Any:
+    """Paddle 3 packs bfloat16 into the first half of a float32 array. It comes back as uint16."""
+    handle = predictor.get_output_handle(variable)
+    array = handle.copy_to_cpu()
+    if handle.type().name == "BFLOAT16":
+        return array.reshape(-1).view(np.uint16)[: array.size].reshape(array.shape)
+    return array

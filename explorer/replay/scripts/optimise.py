@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from paddle import inference
 
-from .configure import configure, read_feeds, run, save_outputs
+from .configure import configure, copy_out, read_feeds, run, save_outputs
 from .launch import OUTPUT
 from .saving import newest_version
 
@@ -41,7 +41,7 @@ def _save_folded(predictor: Any) -> None:
     arrays = {}
     for name in map(bytes.decode, set(re.findall(rb"constant_folding@_\d+", printed))):
         with contextlib.suppress(Exception):
-            arrays[name] = predictor.get_output_handle(name).copy_to_cpu()
+            arrays[name] = copy_out(predictor, name)
     np.savez("folded.npz", *arrays.values())
     Path("folded.json").write_text(json.dumps(list(arrays)))
 

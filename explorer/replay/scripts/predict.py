@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from paddle import inference
 
-from .configure import configure, read_feeds, run, save_outputs
+from .configure import configure, copy_out, read_feeds, run, save_outputs
 
 _POLL_SECONDS = 0.002
 _TIMING_SECONDS = 0.5
@@ -38,15 +38,34 @@ def main(job: None) -> None:
 
 
 def _predict(request: dict[str, Any], folder: Path) -> dict[str, Any]:
-    predictor = inference.create_predictor(configure(request))
+    config = configure(request)
+    keeps_program = request["watched"] and request["files"][0].endswith(".pdmodel")
+    predictor = (
+        _create_keeping_program(config, folder)
+        if keeps_program
+        else inference.create_predictor(config)
+    )
     print("predictor created", file=sys.stderr, flush=True)
-    results = _record_results(predictor, folder) if request["watched"] else []
+    # Paddle 2 cannot hand over bfloat16, and the op after an unseen one would get its error.
+    is_readable = request["target"] != "bf16" or hasattr(inference.DataType, "BFLOAT16")
+    results = _record_results(predictor, folder) if request["watched"] and is_readable else []
     for index in range(request["samples"]):
         feeds = read_feeds(request, folder, index)
         run(predictor, feeds)
         save_outputs(predictor, request, folder / f"outputs_{index}.npz")
     latency = _latency_ms(predictor, feeds) if request["timed"] else None
     return {"latency_ms": latency, "results": results}
+
+
+def _create_keeping_program(config: Any, folder: Path) -> Any:
+    """Leaves the program after the last legacy pass in `watched.pdmodel`."""
+    names = config.pass_builder().all_passes()
+    config.switch_ir_debug(True)
+    config.set_optim_cache_dir(str(folder))
+    predictor = inference.create_predictor(config)
+    if names:
+        (folder / f"{names[-1]}.pdmodel").rename(folder / "watched.pdmodel")
+    return predictor
 
 
 def _record_results(predictor: Any, folder: Path) -> list[tuple[str, str]]:
@@ -56,7 +75,7 @@ def _record_results(predictor: Any, folder: Path) -> list[tuple[str, str]]:
     def keep(op: str, variable: str, _: Any) -> None:
         # The hook's own tensor is in oneDNN's layout. A nested block's variables have no handle.
         try:
-            array = predictor.get_output_handle(variable).copy_to_cpu()
+            array = copy_out(predictor, variable)
         except Exception:
             return
         np.save(folder / f"result_{len(results)}.npy", array)
