@@ -68,8 +68,14 @@ class Trace:
         self.scale_report = Scales(samples)
         self._checker = Checker(history, samples)
         predict = self.run_predictor if self.request.runs_kernels else None
+        setup = self.request.setup
         self.review = Review(
-            self._checker, self.scale_report, lambda: self.pricer, predict, self.request.unfollowed
+            self._checker,
+            self.scale_report,
+            lambda: self.pricer,
+            predict,
+            self.request.unfollowed,
+            may_use_int8=setup is None or setup.target == "int8",
         )
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)

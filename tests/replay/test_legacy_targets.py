@@ -143,3 +143,12 @@ def test_paddle_2_names_the_versions_that_read_pir(legacy_paddle):
     arguments = {"target": "cpu", "backend": "paddle", "paddle_python": legacy_paddle}
     with pytest.raises(explorer.ExplorerError, match=r"needs Paddle 3\.0 to 3\.3, .* has Paddle 2"):
         explorer.trace(explorer.example("attention"), **arguments)
+
+
+@pytest.mark.paddle
+@pytest.mark.corpus
+def test_a_float_predictor_is_not_warned_of_scales_that_only_int8_needs(corpus):
+    model = corpus / "models" / "legacy_ppocr_cls_fakequant"
+    trace = explorer.trace(model, feeds=model / "feeds.npz", target="cpu", backend="paddle")
+    assert any(row.flags == ("never recorded",) for row in trace.scales)
+    assert [each.summary for each in trace.findings if "int8 back end" in each.advice] == []

@@ -39,7 +39,7 @@ class Review:
     """The findings also tell of `predictor`, once the real one has been run.
 
     With `predict`, running it is part of the review. `unfollowed` names settings of that
-    predictor which the trace leaves out.
+    predictor which the trace leaves out. Without `may_use_int8`, no back end will miss a scale.
     """
 
     def __init__(
@@ -49,7 +49,9 @@ class Review:
         pricer: Callable[[], Pricer],
         predict: Callable[[], PredictorReport] | None = None,
         unfollowed: Sequence[str] = (),
+        may_use_int8: bool = True,
     ) -> None:
+        self._may_use_int8 = may_use_int8
         self._unfollowed = unfollowed
         self._predict = predict
         self._trouble: str | None = None
@@ -154,7 +156,7 @@ class Review:
             yield Finding(WARN, "unchecked", summary, advice)
         yield from self.gate.findings()
         yield from steps.hidden_moves(evidence)
-        yield from flagged_scales(evidence, self._scales, report)
+        yield from flagged_scales(evidence, self._scales, self._may_use_int8, report)
         yield from losses(evidence, self._scales, self._pricer(), report)
         yield from steps.unchecked_steps(evidence)
         if not self._predict:

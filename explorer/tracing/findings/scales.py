@@ -24,12 +24,17 @@ from explorer.tracing.findings.finding import WARN, Finding
 from explorer.words import count
 
 _SAMPLES = 4
+_LOST = {OVERWRITTEN, NEVER_RECORDED}
 
 
-def flagged_scales(evidence: Evidence, scales: Scales, report: Progress) -> Iterator[Finding]:
+def flagged_scales(
+    evidence: Evidence, scales: Scales, may_use_int8: bool, report: Progress
+) -> Iterator[Finding]:
     entries = [entry for entry in scales.entries if entry.holds_at(evidence.end)]
     rows = dict(zip(entries, scales.rows(entries, report), strict=True))
-    flagged = sorted((e for e in entries if rows[e].flags), key=lambda e: rows[e].rank or 0)
+    harmless = set() if may_use_int8 else _LOST
+    flagged = [entry for entry in entries if set(rows[entry].flags) - harmless]
+    flagged.sort(key=lambda entry: rows[entry].rank or 0)
     for position in dict.fromkeys(entry.site.position for entry in flagged):
         here = {entry.site: entry for entry in entries if entry.site.position == position}
         graph = Cursor(evidence.history).seek(position)
@@ -92,7 +97,7 @@ class _Teller:
         return Finding(WARN, "scale", summary, advice, pass_name, row.step, op, harm)
 
     def _advice(self, site: ScaleSite) -> str:
-        if {OVERWRITTEN, NEVER_RECORDED} & set(self.rows[site].flags):
+        if _LOST & set(self.rows[site].flags):
             return "An int8 back end will not get this scale. Leave that layer unquantised."
         if site.owner is not None and takes_rows_for_columns(site, self.graph):
             return f"{ROWS_FOR_COLUMNS} Leave that type of op out of enable_mkldnn_int8()."
