@@ -22,6 +22,7 @@ def place(root, side, op):
 
 def test_both_sides_pan_and_zoom_together(notebook):
     root = explore(notebook, "cases.transposes(), 'clean'")
+    wait_for_checks(root)
     x, y, width = place(root, "before", 1)
     pane, mouse = root.locator("[data-side=after]").bounding_box(), notebook.page.mouse
     mouse.move(pane["x"] + 20, pane["y"] + 60)
@@ -112,6 +113,7 @@ def test_a_narrow_window_cuts_off_no_control(notebook, width):
 
 def test_nothing_covers_or_shrinks_a_wide_drawing(notebook):
     root = explore_example(notebook, "digits_int8", "quant")
+    wait_for_checks(root)
     pane = root.locator("[data-side=before]")
     label = pane.locator("div.px-label").bounding_box()
     canvas = pane.locator("svg.px-drawing").bounding_box()

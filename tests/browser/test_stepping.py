@@ -31,6 +31,7 @@ def test_buttons_keys_and_python_move_the_same_step(notebook):
 
 def test_passes_and_the_timeline_lead_to_their_steps(notebook):
     root = explore_example(notebook, "digits_int8")
+    wait_for_checks(root)
     second = notebook.evaluate("w.trace.history.runs[1].start")
     last = int(notebook.evaluate("len(w.trace.steps)")) - 1
     for key, step in (("Shift+ArrowRight", second), ("PageUp", 0), ("End", last)):

@@ -123,6 +123,7 @@ def test_a_wrong_removal_is_marked_and_shows_on_the_closed_group(notebook):
 
 def test_a_step_that_adds_no_op_moves_nothing(notebook):
     root, panel = show(notebook, "whole_cases.layered(), [cases.mark_relu]")
+    wait_for_checks(root)  # Their findings add a line above the graph.
     press(panel, "Enlarge")
     expect(root.locator(".px-stage")).to_be_hidden()
     press(panel, "Open all")
