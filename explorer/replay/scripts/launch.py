@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import json
 import os
 import runpy
@@ -20,10 +21,14 @@ _PACKAGE = "explorer_scripts"
 
 
 def _outcome(script: str) -> dict[str, Any]:
+    # What Paddle's import makes is kept for good, and searching it for garbage slows every start.
+    gc.disable()
     try:
         import paddle
     except Exception as error:
         return {"no_paddle": f"{type(error).__name__}: {error}"}
+    gc.freeze()
+    gc.enable()
     Path("version.txt").write_text(paddle.__version__)
     try:
         job = json.loads(Path("job.json").read_text())
