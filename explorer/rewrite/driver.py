@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -63,6 +63,11 @@ def _apply(rule: Rule, match: Match) -> None:
             match.replace(match.root.output, replacement)
             # A user's rule never changes what the model takes or gives.
             match.erase_unused(match.matched, () if rule.is_builtin else INPUT_OPS | OUTPUT_OPS)
+    except (OutOfTime, KeyboardInterrupt):
+        # These can come while an op is half made. Failing to undo that must not hide them.
+        with suppress(Exception):
+            match.edit.undo(match.graph)
+        raise
     except BaseException:
         match.edit.undo(match.graph)
         raise

@@ -8,7 +8,9 @@ import pytest
 
 import explorer
 from explorer import Builder, Pass, rule
+from explorer.ir import Block
 from explorer.rewrite import Cursor
+from explorer.rewrite.watchdog import OutOfTime
 
 
 def model():
@@ -145,6 +147,30 @@ def test_an_interrupt_reaches_the_caller():
     with pytest.raises(KeyboardInterrupt):
         explorer.trace(graph, interrupted)
     assert state(graph) == state(model())
+
+
+def stopped_half_way(interruption):
+    def link(*_):
+        raise interruption
+
+    @rule("sin")
+    def stopped(op, match):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Block, "link", link)
+            match.build("cos", op.inputs[0])
+
+    return stopped
+
+
+def test_an_op_left_half_made_does_not_hide_the_time_limit():
+    trace = explorer.trace(model(), stopped_half_way(OutOfTime))
+    assert "it was still running after" in trace.steps[0].summary
+    assert state(trace.result) == state(model())
+
+
+def test_an_op_left_half_made_does_not_hide_an_interrupt():
+    with pytest.raises(KeyboardInterrupt):
+        explorer.trace(model(), stopped_half_way(KeyboardInterrupt))
 
 
 def test_the_time_limit_holds_in_a_thread():
