@@ -56,13 +56,17 @@ def _files(graph):
     return [np.frombuffer(each, "u1") for each in (write_legacy_program(graph), weights.getvalue())]
 
 
+def multiplies_signed_levels(op):
+    return op.kind in ("fused_conv2d", "fc") and level_dtype(data_operand(op)) == "int8"
+
+
 def _alike_on_every_cpu(graph):
     """Without VNNI, oneDNN halves the weights for a signed input, and large products saturate.
 
     Even levels up to 64 survive both.
     """
     for op in graph:
-        if op.kind in ("fused_conv2d", "fc") and level_dtype(data_operand(op)) == "int8":
+        if multiplies_signed_levels(op):
             (value,) = inputs_in(op, "Filter") or inputs_in(op, "W")
             weight, scales = graph.weights[value.name], np.float32(op.attrs["Scale_weights"])
             scales = scales if op.kind == "fc" else scales.reshape(-1, 1, 1, 1)

@@ -1,6 +1,5 @@
 """Each op gets its own real result, whatever its type and whatever Paddle calls it."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,15 +8,13 @@ import pytest
 import explorer
 from explorer.ir.legacy import LEGACY
 from explorer.ir.types import BFLOAT16
-from explorer.legacy.levels import data_operand, level_dtype
 from explorer.replay.scripts.configure import copy_out
 from explorer.replay.states import from_paddle
-from tests.legacy.optimised import recorded, write_given
+from tests.legacy.optimised import multiplies_signed_levels, recorded, write_given
+from tests.support.environment import cpu_flags
 from tests.support.small import conv, normal, start
 
-CPU = Path("/proc/cpuinfo")
-CPU_FLAGS = CPU.read_text() if CPU.exists() else ""
-needs_bf16 = pytest.mark.skipif("avx512_bf16" not in CPU_FLAGS, reason="needs AVX-512 BF16")
+needs_bf16 = pytest.mark.skipif("avx512_bf16" not in cpu_flags(), reason="needs AVX-512 BF16")
 
 
 def follow_legacy(case, target, folder, python=None):
@@ -27,8 +24,7 @@ def follow_legacy(case, target, folder, python=None):
 
 def is_inexact_on_this_cpu(op):
     """Without VNNI, the real kernels saturate or halve their weights for a signed input."""
-    is_signed = op.kind in ("fused_conv2d", "fc") and level_dtype(data_operand(op)) == "int8"
-    return is_signed and "vnni" not in CPU_FLAGS
+    return multiplies_signed_levels(op) and not any("vnni" in flag for flag in cpu_flags())
 
 
 def assert_each_op_is_measured_and_sound(trace):

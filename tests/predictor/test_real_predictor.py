@@ -1,7 +1,5 @@
 """The predictor of the installed Paddle. tests/test_faults.py runs it on small faulty programs."""
 
-from pathlib import Path
-
 import pytest
 
 import explorer
@@ -9,6 +7,7 @@ from explorer.passes.targets import Setup
 from explorer.predictor import Inquiry, Traced
 from explorer.predictor.runner import open_predictor
 from explorer.replay.process import PaddleProcess
+from tests.support.environment import cpu_flags
 from tests.support.fake_predictor import chain
 from tests.support.random_graphs_ops import Net
 from tests.support.small import loop, normal, start
@@ -17,8 +16,7 @@ pytestmark = pytest.mark.paddle
 
 
 def emulates_bf16():
-    listing = Path("/proc/cpuinfo")
-    flags = listing.read_text().split() if listing.exists() else []
+    flags = cpu_flags()
     return "avx512bw" in flags and "avx512_bf16" not in flags
 
 

@@ -12,6 +12,11 @@ def corpus_path():
     return Path(folder).resolve() if folder else None
 
 
+def cpu_flags():
+    listing = Path("/proc/cpuinfo")
+    return set(listing.read_text().split()) if listing.exists() else set()
+
+
 def chromium_path():
     names = [os.environ.get("EXPLORER_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
     return next(filter(None, (shutil.which(name) for name in names if name)), None)
