@@ -18,6 +18,7 @@ lint: $(READY)
 	$(BIN)/lint-imports --no-logo
 	npm install --no-package-lock --no-audit --no-fund
 	npm run lint
+	npm test
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"

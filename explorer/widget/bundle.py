@@ -39,7 +39,9 @@ def widget_module() -> str:
 
 
 def stylesheet() -> str:
-    return drawing_stylesheet() + (STATIC / "explorer.css").read_text(encoding="utf-8")
+    """base.css comes first, and the others may override it but not each other."""
+    files = sorted((STATIC / "styles").glob("*.css"), key=lambda file: (file.stem != "base", file))
+    return drawing_stylesheet() + "".join(file.read_text(encoding="utf-8") for file in files)
 
 
 def _add_module(name: str, folder: Path, done: dict[str, str], importers: tuple[str, ...]) -> None:

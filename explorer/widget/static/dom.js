@@ -1,10 +1,22 @@
 // Builds elements. Children that are strings become text, never markup.
 
+/**
+ * @param {string} selector
+ * @param {Record<string, any>} attributes
+ * @param {...unknown} children
+ * @returns {HTMLElement}
+ */
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   return build(document.createElement(tag || "div"), classes, attributes, children);
 }
 
+/**
+ * @param {string} selector
+ * @param {Record<string, any>} attributes
+ * @param {...unknown} children
+ * @returns {SVGElement}
+ */
 export function svg(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);

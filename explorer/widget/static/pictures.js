@@ -53,3 +53,8 @@ function createCache(app) {
     return kept.get(key);
   };
 }
+
+/** Draws `op` among its neighbours in place of the step, until the user moves on. */
+export function drawOp(app, op) {
+  app.set({ drawnOp: op });
+}
