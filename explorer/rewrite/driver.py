@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from explorer.rewrite.editor import BrokenGraph
 from explorer.rewrite.guard import Guard
 from explorer.rewrite.history import History, PassRun, Refusal, Rewrite
 from explorer.rewrite.match import Match, Refused
+from explorer.rewrite.near_names import as_written, near_names
 from explorer.rewrite.rule import Pass, Rule
 from explorer.rewrite.switches import Switch, Switchboard
 from explorer.rewrite.watchdog import OutOfTime, Watchdog
@@ -278,11 +278,11 @@ class _GuardedDriver(_Driver):
 
 
 def _never_tried(pass_: Pass, graph: Graph) -> list[str]:
-    roots = [root.removeprefix("pd_op.") for rule in pass_.rules for root in rule.roots]
-    names = sorted({op.name.removeprefix("pd_op.") for op in graph})
+    roots = [as_written(root) for rule in pass_.rules for root in rule.roots]
+    names = {op.name for op in graph}
     if any(rule.applies_to(op.name) for rule in pass_.rules for op in graph):
         return []
-    near = [name for root in roots for name in difflib.get_close_matches(root, names, n=1)]
+    near = [as_written(name) for rule in pass_.rules for name in near_names(rule, names)]
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return [f"The graph has no {' or '.join(dict.fromkeys(roots))}, so no rule was tried.{hint}"]
 

@@ -223,3 +223,68 @@ def test_the_wording_of_a_refusal_hides_nothing():
     graph = b.finish(b.op("relu", b.input("x", [2])))
     (miss,) = explorer.trace(graph, [group, settled]).near_misses()
     assert (miss.rule, miss.reason) == ("group", "it is not already grouped")
+
+
+def chain(*kinds):
+    b, x = small.start()
+    for kind in kinds:
+        x = b.add(kind, [x], types=[x.type]).output
+    return b.finish(x)
+
+
+def idle_rule(*roots):
+    @rule(*roots)
+    def fold(op, match):
+        match.refuse("it is only a test")
+
+    return fold
+
+
+@pytest.mark.parametrize(
+    ("root", "name"),
+    [
+        ("batch_norm", "batch_norm_"),
+        ("relu_", "relu"),
+        ("ReLU", "relu"),
+        ("hard_swish", "hardswish"),
+        ("conv2d", "onednn_op.conv2d"),
+    ],
+)
+def test_a_rule_that_names_an_op_nearly_is_the_reason(root, name):
+    trace = explorer.trace(chain(name, "tanh"), idle_rule(root))
+    (row,) = trace.why_not(name)
+    assert (row.outcome, row.rule, row.is_out_of_scope) == ("ignored", "fold", False)
+    assert row.reason.startswith(f"fold looks at {root} ops, but this op is named {name}.")
+    assert trace.near_misses().notes[0].endswith(f"Did you mean {name!r}?")
+    assert trace.why_not("tanh")[0].is_out_of_scope
+
+
+def test_beside_an_op_that_it_names_only_the_same_kind_is_near():
+    trace = explorer.trace(chain("relu", "relu_", "relu6"), idle_rule("relu"))
+    assert "this op is named relu_" in trace.why_not("relu_")[0].reason
+    assert trace.why_not("relu6")[0].is_out_of_scope
+
+
+def test_a_rule_that_raised_is_the_reason_for_the_ops_that_it_did_not_reach():
+    @rule("relu")
+    def careless(op, match):
+        return op.attrs["slope"]
+
+    trace = explorer.trace(chain("relu", "relu", "tanh"), careless)
+    at_fault, unreached = trace.why_not("relu")
+    assert (at_fault.outcome, unreached.outcome) == ("refused", "ignored")
+    assert "KeyError: 'slope'" in at_fault.reason
+    assert unreached.reason == f"the pass stopped early, at step 0, where {at_fault.reason}"
+    assert trace.why_not("tanh")[0].is_out_of_scope
+
+
+def test_a_rule_that_raises_at_an_op_that_it_has_changed_says_both():
+    @rule("relu")
+    def twice(op, match):
+        if "seen" in op.attrs:
+            raise ValueError("again")
+        match.set_attrs(op, seen=True)
+
+    rows = explorer.trace(chain("relu"), twice).why_not("relu")
+    assert [(row.outcome, row.step) for row in rows] == [("applied", 0), ("refused", 1)]
+    assert "ValueError: again" in rows[1].reason

@@ -37,7 +37,7 @@ def test_a_clicked_op_is_followed_through_the_rules(root):
     panel = open_tab(root, "Why not")
     panel.locator(".px-node.px-matched").click()
     expect(panel.locator(".px-why-refused")).to_have_count(3)
-    expect(panel).to_contain_text("No rule took it up in remove_redundant_transpose.")
+    expect(panel).to_contain_text("No rule looks at this type of op in remove_redundant_transpose.")
     root.locator("[data-side=after] .px-node.px-added", has_text="scale").click()
     panel.locator(".px-why-attempt", has_text="drop_unit_scale").get_by_role("button").click()
     wait_for_step(root, 1)
@@ -65,3 +65,29 @@ def test_a_comparison_has_no_refusals(notebook):
     compared = "explorer.diff(g, explorer.trace(g, 'clean').result)"
     root = notebook.show(f"{GRAPH}w = explorer.explore({compared})\nw")
     expect(open_tab(root, "Why not")).to_contain_text("never why a pattern did not match")
+
+
+SLIPS = """
+@explorer.rule("sin_")
+def in_place(op, match):
+    return op.inputs[0]
+
+@explorer.rule("scale")
+def careless(op, match):
+    return op.attrs["slope"]
+"""
+
+
+def test_a_near_name_and_a_rule_that_raised_are_given_as_reasons(notebook):
+    root = notebook.show(f"{GRAPH}{SLIPS}w = explorer.explore(g, [in_place, careless])\nw")
+    whole = open_tab(root, "Whole graph")
+    for query, reason in [
+        ("sin", "in_place looks at sin_ ops, but this op is named sin."),
+        ("scale", "the pass stopped early, at step 0, where careless failed at scale #3"),
+    ]:
+        whole.get_by_label("Find ops").fill(query)
+        whole.get_by_label("Find ops").press("Shift+Enter")
+        panel = open_tab(root, "Why not")
+        panel.get_by_role("button", name="Selected op").click()
+        expect(panel).to_contain_text(reason)
+        open_tab(root, "Whole graph")

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import difflib
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
+from typing import Literal
 
 from explorer.analysis.why_not import wording
 from explorer.analysis.why_not.naming import find_ops
@@ -14,6 +17,7 @@ from explorer.errors import ExplorerError
 from explorer.ir.op import OpLabel
 from explorer.rewrite import History, Pass, PassRun, Refusal, Rule
 from explorer.rewrite.facts import Cause
+from explorer.rewrite.near_names import as_written, near_names
 
 NO_REFUSALS = (
     "These steps come from Paddle or from a text, which tell what changed and never why a pattern "
@@ -64,14 +68,33 @@ class PassReport:
     @cached_property
     def summary(self) -> str:
         run = self.run
+        if self._failure:
+            return f"The pass stopped at step {run.stop - 1}: {self._failure}"
         if run.stop > run.start:
-            if failure := self._rewrites[run.stop - 1].failure:
-                return f"The pass stopped at step {run.stop - 1}: {failure}"
             return wording.summary(run.stop - run.start, self.near_misses, [])
-        names = {label.name for op in self._lives if (label := self._label(op, run.start))}
-        idle = [rule for rule in run.pass_.rules if not any(map(rule.applies_to, names))]
+        idle = [rule for rule in run.pass_.rules if not any(map(rule.applies_to, self._names))]
         refused = self.near_misses or list(map(self._refused, self._left_alone))
-        return wording.summary(0, refused, idle)
+        meant = [name for rule in idle for name in self._near_names.get(rule, ())]
+        hint = f" Did you mean {as_written(meant[0])!r}?" if meant else ""
+        return wording.summary(0, refused, idle) + hint
+
+    @property
+    def _failure(self) -> str | None:
+        run = self.run
+        return self._rewrites[run.stop - 1].failure if run.stop > run.start else None
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """The names of the ops that were in the graph while the pass ran."""
+        span = self.run.start, self.run.stop
+        lives = self._lives.values()
+        return {label.name for life in lives for _, label in life.labels_between(*span)}
+
+    @cached_property
+    def _near_names(self) -> dict[Rule, dict[str, str]]:
+        """Built-in rules name the ops that Paddle's do, so only a user's can hold a slip."""
+        rules = self.run.pass_.rules
+        return {rule: near_names(rule, self._names) for rule in rules if not rule.is_builtin}
 
     @cached_property
     def _left_alone(self) -> list[Refusal]:
@@ -87,39 +110,55 @@ class PassReport:
         """Nothing if the op was not in the graph while the pass ran."""
         run = self.run
         labels = self._lives[op].labels_between(run.start, run.stop)
+        if not labels:
+            return []
+        position, label = labels[0]
         found = []
         for rule in run.pass_.rules:
             if steps := self._steps.get(op, {}).get(rule):
-                found.append(self._applied(op, rule, steps))
+                found += self._applied(op, rule, steps)
             elif refusal := self._refusals.get((op, rule)):
                 found.append(self._refused(refusal))
-        if found or not labels:
-            return found
-        position, label = labels[0]
-        if not any(rule.applies_to(label.name) for rule in run.pass_.rules):
+            elif root := self._near_names.get(rule, {}).get(label.name):
+                reason = wording.misnamed(rule, root, label.name)
+                names = rule.name, rule.pattern
+                found.append(RuleAttempt(label, run.name, "ignored", reason, position, *names))
+        is_in_scope = any(rule.applies_to(label.name) for rule in run.pass_.rules)
+        if not found or (is_in_scope and all(each.outcome == "ignored" for each in found)):
+            reason = self._passed_over(label, position, is_in_scope)
+            row = RuleAttempt(label, run.name, "ignored", reason, position)
+            found.append(replace(row, is_out_of_scope=not is_in_scope))
+        return found
+
+    def _passed_over(self, label: OpLabel, position: int, is_in_scope: bool) -> str:
+        run = self.run
+        if not is_in_scope:
             kinds = wording.kinds(run.pass_.rules)
-            reason = f"no rule looks at {label.name.removeprefix('pd_op.')} ops"
-            reason += f", only at {kinds} ops" if kinds else ""
-        elif position > run.start:
-            reason = f"step {position - 1} made it, and no rule changed it after that"
-        else:
-            reason = "no rule changed it or gave a reason"
-        return [RuleAttempt(label, run.name, "ignored", reason, position)]
+            reason = f"no rule looks at {as_written(label.name)} ops"
+            return reason + (f", only at {kinds} ops" if kinds else "")
+        if self._failure:
+            failure = self._failure.removesuffix(".")
+            return f"the pass stopped early, at step {run.stop - 1}, where {failure}"
+        if run.ending == "cut short":
+            return "the pass was stopped early, for a match applied by hand"
+        if position > run.start:
+            return f"step {position - 1} made it, and no rule changed it after that"
+        return "no rule changed it or gave a reason"
 
     def _label(self, op: int | None, position: int) -> OpLabel | None:
         return self._lives[op].label_at(position) if op in self._lives else None
 
-    def _applied(self, op: int, rule: Rule, steps: list[int]) -> RuleAttempt:
-        step, rewrite = steps[0], self._rewrites[steps[0]]
-        label = self._label(op, step) or self._label(op, step + 1)
-        assert label is not None
-        names = rule.name, rule.pattern
-        if rewrite.failure:
-            reason = rewrite.failure.removesuffix(".")
-            return RuleAttempt(label, self.run.name, "refused", reason, step, *names, (step,))
-        return RuleAttempt(
-            label, self.run.name, "applied", rewrite.summary, step, *names, tuple(steps)
-        )
+    def _applied(self, op: int, rule: Rule, steps: list[int]) -> Iterator[RuleAttempt]:
+        """A rule may rewrite an op, and then fail when it comes back to it."""
+        for has_failed, run in groupby(steps, lambda step: bool(self._rewrites[step].failure)):
+            alike = tuple(run)
+            step, rewrite = alike[0], self._rewrites[alike[0]]
+            label = self._label(op, step) or self._label(op, step + 1)
+            assert label is not None
+            reason = rewrite.failure.removesuffix(".") if rewrite.failure else rewrite.summary
+            outcome: Literal["refused", "applied"] = "refused" if has_failed else "applied"
+            names = rule.name, rule.pattern
+            yield RuleAttempt(label, self.run.name, outcome, reason, step, *names, alike)
 
     def _refused(self, refusal: Refusal) -> RuleAttempt:
         label = self._label(refusal.op, refusal.at)

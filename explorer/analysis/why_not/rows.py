@@ -20,7 +20,8 @@ class RuleAttempt:
     """What one rule made of one op, or why a whole pass had nothing to say of it.
 
     `position` is the number of steps done by then. `progress` counts the conditions that held
-    before a refusal, and `culprit` is the op at fault, if it is another.
+    before a refusal, and `culprit` is the op at fault, if it is another. An ignored op
+    `is_out_of_scope` if all there is to say is that the pass is about other types of op.
     """
 
     op: OpLabel
@@ -33,6 +34,7 @@ class RuleAttempt:
     steps: tuple[int, ...] = ()
     progress: int = 0
     culprit: OpLabel | None = None
+    is_out_of_scope: bool = False
 
     @property
     def step(self) -> int | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.rewrite import Rule
+from explorer.rewrite.near_names import as_written
 from explorer.words import count, listed
 
 _LISTED_KINDS = 5
@@ -48,6 +49,13 @@ def kinds(rules: Iterable[Rule]) -> str:
     if len(names) > _LISTED_KINDS:
         names = [*names[: _LISTED_KINDS - 1], "similar"]
     return listed(names, "or")
+
+
+def misnamed(rule: Rule, root: str, name: str) -> str:
+    return (
+        f"{rule.name} looks at {as_written(root)} ops, but this op is named {as_written(name)}. "
+        f'To try the rule here, add "{as_written(name)}" to its @rule(...)'
+    )
 
 
 def summary(steps: int, refused: Sequence[RuleAttempt], idle: Sequence[Rule]) -> str:

@@ -53,8 +53,8 @@ def why_not(session: Session, op: int) -> Json:
     attempts = session.trace.why_not(op)
     return {
         "label": attempts[0].op if attempts else f"#{op}",
-        "rows": [_attempt(each) for each in attempts if each.outcome != "ignored"],
-        "ignoredBy": [each.pass_name for each in attempts if each.outcome == "ignored"],
+        "rows": [_attempt(each) for each in attempts if not each.is_out_of_scope],
+        "ignoredBy": [each.pass_name for each in attempts if each.is_out_of_scope],
     }
 
 
@@ -62,6 +62,8 @@ def _attempt(attempt: RuleAttempt) -> Json:
     row = {"pass": attempt.pass_name, "rule": attempt.rule}
     if attempt.outcome == "refused":
         return {**row, **_refusal(attempt)}
+    if attempt.outcome == "ignored":
+        return {**row, "reason": attempt.reason}
     # The step has its own sentence and picture, which an export need not hold twice.
     return {**row, "steps": attempt.steps}
 

@@ -78,9 +78,9 @@ export function createOpView(app, spotlight) {
     const names = [...new Set(ignoredBy)].map(shortPassName).join(", ");
     fill(
       element,
-      h(".px-why-heading", {}, h("b", {}, label), !rows.length && "No rule rewrote or refused it."),
+      h(".px-why-heading", {}, h("b", {}, label), rows.every((row) => !row.steps && !row.draw) && "No rule rewrote or refused it."),
       rows.map((row, i) => attemptRow(app, label, row, row.pass !== rows[i - 1]?.pass, pick)),
-      names && h("p.px-why-ignored.px-quiet", {}, `No rule took it up in ${names}.`),
+      names && h("p.px-why-ignored.px-quiet", {}, `No rule looks at this type of op in ${names}.`),
     );
     if (element.isConnected) element.querySelector(".px-why-refused")?.click();
   }
@@ -95,6 +95,7 @@ function attemptRow(app, label, { pass, rule, reason, draw, steps }, isFirst, pi
     const said = h("span", {}, steps.length > 1 ? "applied in steps " : "applied in step ", links, rest);
     return h(".px-why-attempt", {}, start, h("b.px-mark.px-added", {}, "✓"), said);
   }
+  if (!draw) return h(".px-why-attempt", {}, start, h("b.px-mark.px-pending", {}, "–"), h("span", {}, reason));
   const row = h("button.px-why-attempt.px-why-refused", { type: "button" }, start, h("b.px-mark.px-involved", {}, "!"), h("span", {}, reason));
   row.addEventListener("click", () => pick(row, draw, refusal(rule, label, reason)));
   return row;

@@ -1,0 +1,35 @@
+"""Finds the ops that the writer of a rule may have meant, though the rule does not name them."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from explorer.ir.traits import base_kind
+from explorer.rewrite.rule import Rule
+
+
+def near_names(rule: Rule, names: Collection[str]) -> dict[str, str]:
+    """Those of the op `names` that are near one of the rule's roots, each with that root.
+
+    The same kind in place, in another dialect or in another case is always near. Another spelling
+    is near only if the root fits no op, since `relu` is no slip for `relu6` where both are.
+    """
+    missed = {name: _plain(name) for name in sorted(names) if not rule.applies_to(name)}
+    found: dict[str, str] = {}
+    for root in rule.roots:
+        near = {_plain(root)} & set(missed.values())
+        if not near and not any(fnmatchcase(name, root) for name in names):
+            near = set(difflib.get_close_matches(_plain(root), set(missed.values()), n=1))
+        found = {name: root for name, plain in missed.items() if plain in near} | found
+    return found
+
+
+def as_written(name: str) -> str:
+    """An op's name as `@rule` takes it."""
+    return name.removeprefix("pd_op.")
+
+
+def _plain(name: str) -> str:
+    return base_kind(name).lower()
