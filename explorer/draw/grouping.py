@@ -5,6 +5,7 @@ A group is a stretch of the program, so the edges between groups form no cycle.
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from math import ceil
 from typing import Literal, TypeAlias
 
 from explorer.draw.families import family_of
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS
 from explorer.rewrite.lives import Life
 
 # A group that would at some step show more children than this is cut into parts.
@@ -26,6 +28,10 @@ _MAX_LOOSE_OPS = 3
 # More ops in a row than this without a layer do not belong to a neighbour's.
 _MAX_ADOPTED = 8
 _MAX_DEPTH = 24
+# More inputs than this, or outputs, share a box.
+_MAX_LOOSE_ENDS = 8
+# What Paddle adds to a layer's name to name its weights and results: `conv2d_3.w_0`, `fc_weights`.
+_SUFFIX = re.compile(r"(\.(w|b|tmp)_\d+|[._]weights?\b|\.quantized|@).*")
 
 Path: TypeAlias = tuple[str, ...]
 
@@ -140,18 +146,56 @@ class Grouping:
                 children += [item for _, item in run]
         return self._bounded(children)
 
-    def _bounded(self, items: list[Item], outer: str = "") -> list[Item]:
-        """`items`, or parts that hold them if they are too many. `outer` is their own part."""
-        most = _most_at_once(items)
-        working = most if outer else _most_at_once(_without_conversions(items))
-        if most <= MAX_CHILDREN and working <= _MAX_WORKING:
+    def _bounded(self, items: list[Item], is_part: bool = False) -> list[Item]:
+        """`items`, or parts that hold them if they are too many. Inputs and outputs stay out."""
+        working = _most_at_once(items if is_part else _without_conversions(items))
+        if _most_at_once(items) <= MAX_CHILDREN and working <= _MAX_WORKING:
             return items
-        cuts = self._cuts(items, min(_MAX_PARTS, ceil(most / _PART_SIZE)))
-        parts: list[Item] = []
-        for number, (start, stop) in enumerate(pairwise([0, *cuts, len(items)]), 1):
-            title = f"{outer}.{number}" if outer else f"Part {number}"
-            parts.append(Group("part", title, self._bounded(items[start:stop], title)))
-        return parts
+        inputs, outputs = (
+            [item for item in items if isinstance(item, Life) and item.state.name in names]
+            for names in (INPUT_OPS, OUTPUT_OPS)
+        )
+        ends = {*inputs, *outputs}
+        if is_part or not ends:
+            return self._parts(items)
+        inner = self._bounded([item for item in items if item not in ends])
+        return [*self._ends("Inputs", inputs), *inner, *self._ends("Outputs", outputs)]
+
+    def _ends(self, title: str, lives: Sequence[Item]) -> Sequence[Item]:
+        if len(lives) <= _MAX_LOOSE_ENDS:
+            return lives
+        return [Group("part", title, self._bounded(list(lives), is_part=True))]
+
+    def _parts(self, items: list[Item]) -> list[Item]:
+        cuts = self._cuts(items, min(_MAX_PARTS, ceil(_most_at_once(items) / _PART_SIZE)))
+        stretches = (items[start:stop] for start, stop in pairwise([0, *cuts, len(items)]))
+        return [Group("part", self._title(s), self._bounded(s, is_part=True)) for s in stretches]
+
+    def _title(self, items: Sequence[Item]) -> str:
+        """From the first to the last of the best names that the original model has for them."""
+        lives = [item for item in items if isinstance(item, Life) and item.made_by is None]
+        choices = (
+            map(self._landmark, items),
+            (_stem(value.name) for life in lives for value in life.state.outputs[:1]),
+            (life.state.label for life in lives),
+            (life.state.label for item in items for life in ops_in(item)),
+        )
+        names = next(filter(None, (list(filter(None, choice)) for choice in choices)))
+        return " → ".join(dict.fromkeys([names[0], names[-1]]))
+
+    def _landmark(self, item: Item) -> str:
+        """A group's name, or the name of the layer whose weight a convolution or matmul reads."""
+        if isinstance(item, Group):
+            return item.owner.state.label if item.owner else item.title.rpartition("/")[2]
+        if family_of(item.kind) != "linear":
+            return ""
+        sources = self._producers(item)
+        # A quantised weight comes through a conversion, which reads its scale as well.
+        converted = (s for s in sources if family_of(s.kind) == "conversion")
+        behind = [self._producers(source) for source in converted]
+        sources += [s for each in behind if all(s in self.folded for s in each) for s in each]
+        names = (source.state.attrs.get("parameter_name") for source in sources)
+        return _stem(str(next(filter(None, names), "")))
 
     def _cuts(self, items: Sequence[Item], parts: int) -> list[int]:
         """Nearly even cuts, each where the fewest values cross."""
@@ -169,6 +213,10 @@ class Grouping:
             nearby = range(even - slack, even + slack + 1)
             cuts.append(min((crossing[at], abs(at - even), at) for at in nearby)[-1])
         return cuts
+
+
+def _stem(variable: str) -> str:
+    return _SUFFIX.sub("", variable)
 
 
 def _layer(name: str, children: list[Item], is_innermost: bool) -> list[Item]:

@@ -72,6 +72,57 @@ def test_search_opens_the_groups_on_the_way(notebook):
     expect(find(panel, "conv2d")).to_have_text("0 hits")
 
 
+def test_a_type_and_an_attribute_are_found_whole_and_listed(notebook):
+    _, panel = show(notebook, "whole_cases.grouped_convolutions(), []")
+    hits = panel.locator(".px-whole-hit b")
+    find(panel, "add")
+    expect(hits).to_have_text(["add #3", "add #6", "add #9"])
+    find(panel, "conv2d groups=1")
+    expect(hits).to_have_text(["conv2d #2", "conv2d #8"])
+    hits.last.click()
+    expect(op(panel, 8)).to_have_class(re.compile("px-chosen"))
+    expect(panel.locator(".px-whole-hits")).to_have_text("2 of 2")
+
+
+def test_a_model_without_layers_shows_its_ends_and_named_parts(notebook):
+    _, panel = show(notebook, "whole_cases.unlayered(), []")
+    press(panel, "Close all")
+    expect(panel.locator(".px-op")).to_contain_text(["image", "fetch"])
+    expect(panel.locator(".px-group .px-name-text").first).to_contain_text("fc_0 → fc_")
+    expect(panel.get_by_role("button", name=re.compile("Follow|Before"))).to_have_count(0)
+
+
+def test_a_loop_variable_leads_to_its_first_and_its_next_value(notebook):
+    _, panel = show(notebook, "whole_cases.loop_with_branch(), []")
+    (branch,) = whole_cases.loop_with_branch().find("if")
+    press(panel, "Open all")
+    press(panel, "2 loop variables")
+    values = panel.locator(".px-details:visible")
+    first, following = (
+        values.locator(f".px-label:has-text('{role}') + .px-op-links")
+        for role in ("First value", "Next value")
+    )
+    expect(first).to_have_text(["data #0", "full #1"])
+    expect(following.first).to_have_text(branch.label)
+    panel.locator(
+        f".px-wire[data-link^=entry][data-link$=op{branch.inputs[0].op.id}] polygon"
+    ).click()
+    expect(first).to_have_text(["full #1"])
+    following.get_by_role("button").click()
+    expect(panel.locator(".px-op.px-chosen")).to_contain_text("scale")
+
+
+def test_the_model_before_the_first_step_can_be_seen(notebook):
+    _, panel = show(notebook, "whole_cases.layered(), [cases.drop_relu]")
+    expect(find(panel, "relu")).to_have_text("1 of 1")
+    press(panel, "Before step 0")
+    expect(panel.locator(".px-whole-hit b")).to_have_text(["relu #5", "relu #11"])
+    panel.locator(".px-whole-hit").first.click()
+    expect(op(panel, 5).locator(".px-step-mark")).to_have_text("−")
+    expect(panel.locator(".px-op.px-gone")).to_have_count(0)
+    expect(panel.locator(".px-details[data-op]")).to_contain_text("in the original model")
+
+
 def test_an_edge_leads_to_its_ends_and_an_op_to_its_steps(notebook):
     root, panel = show(notebook, "whole_cases.layered(), 'bf16'")
     press(panel, "Close all")
@@ -174,3 +225,10 @@ def test_an_exported_file_shows_any_step_with_the_network_off(notebook, tmp_path
         expect(op(panel, made.id).locator(".px-step-mark")).to_have_text("+")
         users = panel.locator(".px-details[data-op] .px-op-links .px-link")
         expect(users).to_have_text([user.label for user in made.output.users])
+        go_to(root, 0)
+        press(panel, "Before step 0")
+        expect(find(panel, "pd_op.matmul")).to_have_text("1 of 2")
+        text = open_tab(root, "IR text")
+        for view, graph in (("Original model", trace.history.first), ("Final model", trace.result)):
+            press(text, view)
+            expect(text.locator(".px-line-op")).to_have_text([f"#{each.id}" for each in graph])

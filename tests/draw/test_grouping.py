@@ -72,6 +72,34 @@ def test_no_group_is_large_and_the_order_is_kept(layer):
     assert [life.state.id for life in ops_in(root)] == [op.id for op in graph]
 
 
+def test_parts_are_named_after_their_weights_and_leave_out_inputs_and_outputs():
+    first, *parts, last = grouped(whole_cases.unlayered()).root.children
+    assert (first.kind, last.kind) == ("data", "fetch")
+    spans = [[int(name[3:]) for name in part.title.split(" → ")] for part in parts]
+    assert [i for start, stop in spans for i in range(start, stop + 1)] == list(range(30))
+
+
+def test_parts_without_weights_are_named_after_their_ops():
+    _, first, *_ = grouped(whole_cases.chain(48)).root.children
+    assert first.title == f"add #1 → add #{len(first.children)}"
+
+
+def test_many_inputs_share_a_box():
+    build = Builder("wide")
+    total, *others = (build.input(f"x{index}", [2]) for index in range(200))
+    for other in others:
+        total = build.op("add", total, other)
+    root = grouped(build.finish(total)).root
+    assert (root.children[0].title, len(list(ops_in(root.children[0])))) == ("Inputs", 200)
+    assert max(len(group.children) for group in groups_in(root)) <= MAX_CHILDREN
+
+
+@pytest.mark.corpus
+def test_a_quantised_legacy_model_has_the_names_of_its_layers(corpus):
+    root = grouped(explorer.load(corpus / "models" / "legacy_ppocr_cls_fakequant")).root
+    assert root.children[1].title == "conv1 → conv3_linear"
+
+
 def test_passes_add_ops_to_the_layers_that_there_are():
     graph = whole_cases.layered()
     root = grouped(graph, ["bf16"]).root

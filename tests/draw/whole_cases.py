@@ -29,6 +29,25 @@ def chain(length, layer=lambda index: ""):
     return build.finish(x)
 
 
+def unlayered(length=30):
+    """Layers that only their weights name, as in a legacy model."""
+    build = Builder("unlayered")
+    x = build.input("image", [4, 4])
+    for index in range(length):
+        weight = build.weight(f"fc_{index}.w_0", np.eye(4, dtype="float32"))
+        x = build.op("relu", build.op("matmul", x, weight))
+    return build.finish(x)
+
+
+def grouped_convolutions():
+    build = Builder("convolutions")
+    x = build.input("x", [1, 16, 2, 2])
+    for groups in (1, 16, 1):
+        weight = build.weight(f"add_{len(build.graph)}", small.normal(16, 16 // groups, 1, 1))
+        x = build.op("add", x, build.op("conv2d", x, weight, groups=groups))
+    return build.finish(x)
+
+
 def loop_with_branch():
     build, x = small.start()
 

@@ -1,17 +1,17 @@
-"""The IR text tab: a step as a diff, made from the ops around it and never the whole program."""
+"""The IR text tab: a step as a diff, made from only the ops around it, or the whole program."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from explorer.ir import Graph, Op
-from explorer.ir.printing import INDENT, format_op
+from explorer.ir.printing import INDENT, format_block, format_op
 from explorer.rewrite import Rewrite
 from explorer.widget.session import Json, Request, Session, Tab
 
 MAX_LINES = 1000
+PAGE_LINES = 4000
 
 _DiffLine: TypeAlias = tuple[str, int | None, str]
 
@@ -25,9 +25,7 @@ class _Line(NamedTuple):
 def ir_text(session: Session, step: int, context: int = 3) -> Json:
     """Lines are (sign, op id, text). The sign is "-", "+", " ", or "…" where ops are left out."""
     if not session.trace.steps:
-        graph = session.graph_at(0)
-        lines = _lines(graph, [op.id for op in islice(graph, min(10 * context, MAX_LINES))])
-        return _window(list(_diff(lines, lines)), len(lines) < len(graph))
+        return ir_program(session, 0)
     rewrite = session.step(step).rewrite
     touched = _touched(rewrite, session.graph_at(step + 1))
     shown = set(touched)
@@ -36,6 +34,35 @@ def ir_text(session: Session, step: int, context: int = 3) -> Json:
     before, after = (_lines(session.graph_at(position), shown) for position in (step, step + 1))
     is_partial = len(after) < len(session.graph_at(step + 1))
     return _window(list(_diff(before, after)), is_partial, rewrite.matched)
+
+
+def ir_program(
+    session: Session, position: int, step: int | None = None, page: int | None = None
+) -> Json:
+    """A page of the whole program, by default the one with the match of `step`.
+
+    `step` starts or ends at `position`. The ops that it alters have its sign.
+    """
+    sign, altered, matched = " ", set[int](), set[int]()
+    if step is not None:
+        rewrite = session.step(step).rewrite
+        effect = rewrite.edit.effect()
+        sign = "-" if position == step else "+"
+        altered = {*effect.removed, *effect.added, *effect.changed, *effect.redirected}
+        matched = {*rewrite.matched, *effect.added}
+    _, *body, _ = format_block(session.graph_at(position).block)
+    lines = [(sign if op in altered else " ", op, text.removeprefix(INDENT)) for op, text in body]
+    rows = (i for ops in (matched, altered) for i, (op, _) in enumerate(body) if op in ops)
+    focus = next(rows, 0)
+    page = focus // PAGE_LINES if page is None else page
+    start = page * PAGE_LINES
+    return {
+        "lines": lines[start : start + PAGE_LINES],
+        "focus": focus - start if focus // PAGE_LINES == page else 0,
+        "page": page,
+        "start": start,
+        "total": len(lines),
+    }
 
 
 def _touched(rewrite: Rewrite, after: Graph) -> set[int]:
@@ -54,7 +81,7 @@ def _touched(rewrite: Rewrite, after: Graph) -> set[int]:
     return touched
 
 
-def _window(lines: list[_DiffLine], is_partial: bool, matched: Collection[int] = ()) -> Json:
+def _window(lines: list[_DiffLine], is_partial: bool, matched: Collection[int]) -> Json:
     return {
         "focus": next((row for row, (_, op, _) in enumerate(lines) if op in matched), 0),
         "lines": lines[:MAX_LINES],
@@ -111,7 +138,14 @@ def _diff(before: list[_Line], after: list[_Line]) -> Iterator[_DiffLine]:
 
 
 def _offline(session: Session) -> Iterator[Request]:
-    return (("ir_text", {"step": step}) for step in range(len(session.trace.steps) or 1))
+    """The whole program is stored only as it was at first and at last."""
+    steps = len(session.trace.steps)
+    yield from (("ir_text", {"step": step}) for step in range(steps))
+    for position in sorted({0, steps}):
+        total = ir_program(session, position)["total"]
+        yield "ir_program", {"position": position}
+        for page in range(1, -(-total // PAGE_LINES)):
+            yield "ir_program", {"position": position, "page": page}
 
 
-TAB = Tab("IR text", {"ir_text": ir_text}, offline=_offline)
+TAB = Tab("IR text", {"ir_text": ir_text, "ir_program": ir_program}, offline=_offline)

@@ -22,7 +22,10 @@ _NAMING_ATTRS = ("parameter_name", "name")
 
 
 class Look(NamedTuple):
-    """What is drawn of an op, and searched. `values` has a name and a type for each it defines."""
+    """What is drawn of an op, and searched.
+
+    `values` has a name and a type for each of its `results`, and then for its blocks' arguments.
+    """
 
     name: str
     family: str
@@ -30,10 +33,11 @@ class Look(NamedTuple):
     source: str
     attrs: tuple[str, ...]
     values: tuple[tuple[str, str], ...]
+    results: int
 
 
 def whole_graph(session: Session) -> Json:
-    """A version is [position, how, index in `looks`, ids of values read, ids of values defined]."""
+    """A version is [position, how, index in `looks`, ids of its operands, ids of values defined]."""
     history = session.trace.history
     blocks = lives_by_block(history)
     grouping = Grouping(blocks)
@@ -75,8 +79,7 @@ def _defined(state: OpState) -> list[ValueState]:
 
 
 def _wiring(state: OpState) -> tuple[list[int], list[int]]:
-    reads = [id_ for id_ in dict.fromkeys(state.inputs) if id_ is not None]
-    return reads, [value.id for value in _defined(state)]
+    return [id_ for id_ in state.inputs if id_ is not None], [value.id for value in _defined(state)]
 
 
 def _look(state: OpState) -> Look:
@@ -95,6 +98,7 @@ def _look(state: OpState) -> Look:
             if key not in BOOKKEEPING
         ),
         tuple((_line(v.name or name), _line(type_text(v.type))) for v in _defined(state)),
+        len(state.outputs),
     )
 
 

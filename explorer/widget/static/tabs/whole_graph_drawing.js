@@ -16,7 +16,7 @@ export function drawScene(scene, moment, look) {
     boxes.filter((box) => box.isOpen).map((box) => drawFrame(box, moment, look)),
     scene.edges.map((edge) => drawEdge(edge, look)),
     boxes.map((box) => drawStubs(box, scene.boxes.get(box.item.parent).flow, look.wiring, joined)),
-    boxes.filter((box) => !box.isOpen).map((box) => (box.item.children ? drawGroup : drawOp)(box, moment, look)),
+    boxes.filter((box) => !box.isOpen).map((box) => (box.item.loop ? drawEntry : box.item.children ? drawGroup : drawOp)(box, moment, look)),
     root.note && { x: 18, y: 12, ...text("px-line", 0, 0, root.note) },
   ].flat(2).filter(Boolean);
 }
@@ -47,6 +47,18 @@ function drawOp(box, moment, { colouring, hits, selected, near }) {
     text("px-line", 22, 30, box.line),
     tag && !moment.isGhost(op) && text("px-class", width - 8, 30, tag),
     mark && badge(mark, box),
+  );
+}
+
+function drawEntry(box, moment, { picked }) {
+  const { item: entry, width, height } = box;
+  return holder(
+    ["px-entry", entry.key === picked && "px-chosen"],
+    box,
+    { role: "button", tabindex: 0, "aria-label": box.title },
+    shape("title", {}, "Click to see what feeds each variable"),
+    shape("rect.px-shell", { width, height, rx: height / 2 }),
+    text("px-name-text", 14, 18, box.title),
   );
 }
 

@@ -1,17 +1,21 @@
 // The model at any step, worked out from one index of its whole history.
+import { parseQuery } from "./whole_graph_search.js";
 
 // A step that removes more than this is a rebuild, whose remains would hide the graph.
 const MAX_GHOSTS = 40;
 const MARKS = ["matched", "rewired", "removed", "changed", "added"];
 
-/** Items are ops and groups. Each has a `key` that lasts, a `parent` and a `depth`. */
+/**
+ * Items are ops, groups, and the `entry` of a loop, which stands for its variables.
+ * Each has a `key` that lasts, a `parent` and a `depth`.
+ */
 export function createModel({ root: tree, looks, matched }) {
   const ops = new Map();
   const groups = [];
   for (const look of looks) look.kind = look.name.split(".").at(-1);
 
   function addOp({ id, layer, folds, versions }, parent) {
-    const states = versions.map(([position, how, look, reads, defines]) => ({ position, how, look: looks[look], reads, defines }));
+    const states = versions.map(([position, how, look, operands, defines]) => ({ position, how, look: looks[look], operands, reads: [...new Set(operands)], defines }));
     const op = { key: `op${id}`, id, layer, folds, states, parent, depth: parent.depth + 1 };
     op.item = op;
     ops.set(id, op);
@@ -22,10 +26,15 @@ export function createModel({ root: tree, looks, matched }) {
     groups.push(group);
     if (op) group.op = Object.assign(addOp(op, parent), { item: group });
     group.children = children.map((child) => (child.children ? addGroup : addOp)(child, group));
+    if (group.op?.states.some(({ look }) => look.values.length > look.results)) {
+      group.entry = { key: `entry${op.id}`, loop: group.op, parent: group, depth: group.depth + 1 };
+      group.children.unshift(group.entry);
+    }
     return group;
   }
   const root = addGroup(tree, null);
-  return { root, ops, groups, at: (position) => createMoment({ root, ops, groups }, position, matched[position - 1] ?? []) };
+  const model = { root, ops, groups, types: new Set(looks.map(({ name }) => name)) };
+  return { ...model, at: (position, isBefore) => createMoment(model, position, isBefore, matched[isBefore ? position : position - 1] ?? []) };
 }
 
 /** The groups around `item`, the innermost first, without the root. */
@@ -37,17 +46,42 @@ export function labelOf(op, moment) {
   return `${moment.states.get(op).look.kind} #${op.id}`;
 }
 
-/** The ops that the last step removed linger as ghosts, so that the step can be seen. */
-function createMoment(model, position, matched) {
+/** The first and the last position at which `op` is in the graph. */
+export function lifeOf({ states }) {
+  return [states[0].position, states.at(-1).how === "removed" ? states.at(-1).position - 1 : Infinity];
+}
+
+/** The layer of `op`, or else the name of a weight that it reads, or of its result. */
+export function whereIs(op, moment) {
+  return op.layer || weightOf(op, moment)?.label || moment.states.get(op).look.values[0]?.[0] || "";
+}
+
+export function weightOf(op, { states, values }) {
+  return states.get(op).reads.map((id) => values.get(id)).find((value) => value?.producer.folds && !value.label.startsWith("%"));
+}
+
+/** The ops that feed `op`, also through a loop's variables, and those that read it. */
+export function neighbours(op, { states, values }) {
+  const { reads = [], defines = [] } = states.get(op) ?? {};
+  const fed = reads.map((id) => values.get(id)).flatMap((value) => (value?.entry ? value.sources.map((source) => source.value) : value));
+  return new Set([...fed.map((value) => value?.producer), ...defines.flatMap((id) => values.get(id).users)]);
+}
+
+/**
+ * The ops that the last step removed linger as ghosts, so that the step can be seen.
+ * A moment that `isBefore` a step has the marks of that step instead.
+ */
+function createMoment(model, position, isBefore, matched) {
   const states = new Map();
   const ghosts = new Map();
   for (const op of model.ops.values()) {
     const state = op.states.findLast((each) => each.position <= position);
     if (state && state.how !== "removed") states.set(op, state);
-    else if (state?.position === position) ghosts.set(op, state);
+    else if (state?.position === position && !isBefore) ghosts.set(op, state);
   }
   if (ghosts.size <= MAX_GHOSTS) ghosts.forEach((state, op) => states.set(op, state));
-  const moment = { ...model, position, states, values: connect(states, position) };
+  const moment = { ...model, position, isBefore, states, values: connect(states, position) };
+  moment.variables = crossBlocks(moment);
   moment.isGhost = (op) => ghosts.has(op);
   moment.isFolded = (op) => op.folds && states.get(op).defines.some((id) => moment.values.get(id).users.length);
   /** The ops that stand for `op` in the drawing: itself, or the users that it is folded into. */
@@ -63,7 +97,7 @@ function connect(states, position) {
     defines.forEach((id, i) => {
       if (how === "removed" && values.has(id)) return;
       const [name, type] = look.values[i];
-      values.set(id, { label: name || `%${id}`, type, producer: op, users: [] });
+      values.set(id, { label: name || `%${id}`, type, producer: op, users: [], sources: [], becomes: [] });
     });
   }
   for (const [op, state] of states) {
@@ -78,6 +112,38 @@ function connect(states, position) {
   return values;
 }
 
+/**
+ * Gives each value that comes through a block its `sources`, and each value that starts or renews
+ * a loop variable what it `becomes`. Returns the variables of each loop, by its entry.
+ */
+function crossBlocks({ states, values }) {
+  const variables = new Map();
+  // A loop's operands and its yield's start with the condition, so they are paired from the end.
+  const feed = (ids, operands, role) =>
+    ids.forEach((id, i) => {
+      const [value, source] = [values.get(id), values.get(operands[operands.length - ids.length + i])];
+      if (!source) return;
+      value.sources.push({ role, value: source });
+      if (value.entry && source !== value) source.becomes.push(value);
+    });
+  for (const [op, { look, defines, operands, how }] of states) {
+    if (!op.item.entry || how === "removed") continue;
+    const ids = defines.slice(look.results);
+    variables.set(op.item.entry, ids.map((id) => Object.assign(values.get(id), { entry: op.item.entry })));
+    feed(ids, operands, "First value");
+  }
+  for (const [op, { look, operands, how }] of states) {
+    if (look.kind !== "yield" || how === "removed") continue;
+    const around = ancestors(op);
+    const [body, owner] = [around.find((group) => group.kind === "branch" || group.op), around.find((group) => group.op)?.op];
+    if (!states.has(owner)) continue;
+    const { defines, look: { results } } = states.get(owner);
+    feed(defines.slice(results), operands, "Next value, which the body yields");
+    feed(defines.slice(0, results), operands, body.op ? "Yielded by the body" : `Yielded by the ${body.title} branch`);
+  }
+  return variables;
+}
+
 /** For each item that is drawn, its ops. */
 function gather(moment) {
   const members = new Map();
@@ -85,14 +151,14 @@ function gather(moment) {
     const own = item.children ? item.op : item;
     const ops = own && moment.states.has(own) && !moment.isFolded(own) ? [own] : [];
     const all = item.children ? ops.concat(item.children.flatMap(visit)) : ops;
-    if (all.length) members.set(item, all);
+    if (all.length || moment.variables.get(item)?.length) members.set(item, all);
     return all;
   };
   visit(moment.root);
   return members;
 }
 
-/** What the last step did to each op, and to something within each group. */
+/** What the step does to each op, and to something within each group. */
 function mark(moment, matched) {
   const marks = new Map();
   const raise = (item, how) => MARKS.indexOf(how) > MARKS.indexOf(marks.get(item)) && marks.set(item, how);
@@ -102,7 +168,11 @@ function mark(moment, matched) {
     }
   };
   for (const op of matched.map((id) => moment.ops.get(id))) if (moment.states.has(op)) add(op, "matched");
-  for (const [op, state] of moment.states) if (state.position && state.position === moment.position) add(op, state.how);
+  const after = moment.position + Number(moment.isBefore);
+  for (const op of after ? moment.states.keys() : []) {
+    const state = op.states.find(({ position }) => position === after);
+    if (state) add(op, state.how);
+  }
   return marks;
 }
 
@@ -116,7 +186,7 @@ export function wire(moment) {
   for (const value of moment.values.values()) {
     if (!moment.members.has(value.producer.item) || moment.isFolded(value.producer)) continue;
     for (const user of value.users) {
-      let [from, to] = [value.producer.item, user.item];
+      let [from, to] = [value.entry ?? value.producer.item, user.item];
       while (from.parent !== to.parent) {
         if (from.depth > to.depth) from = (feeding.add(from), from.parent);
         else to = (fed.add(to), to.parent);
@@ -134,20 +204,21 @@ export function wire(moment) {
 
 /** The drawn ops that have every word of `query`, in themselves or in a constant that they read. */
 export function search(moment, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  if (!words.length) return [];
-  const textOf = (op) => {
-    const { look } = moment.states.get(op);
-    look.text ??= [look.name, ...look.attrs, ...look.values.map(([name]) => name)].join("\n").toLowerCase();
-    return look.text;
+  const isHit = parseQuery(query, moment.types);
+  const ops = (isHit && moment.members.get(moment.root)) || [];
+  return ops.filter((op) => !moment.isGhost(op) && isHit(entryOf(op, moment)));
+}
+
+function entryOf(op, { states, values }) {
+  const { reads, defines, look } = states.get(op);
+  const own = [op, ...reads.map((id) => values.get(id)?.producer).filter((each) => each?.folds)];
+  const looks = own.map((each) => states.get(each).look);
+  // A constant's shape and dtype would pass for those of the op.
+  const literals = looks.slice(1).flatMap(({ attrs }) => attrs.filter((text) => text.startsWith("value=")));
+  return {
+    types: looks.map(({ name }) => name),
+    attributes: [...look.attrs, ...literals],
+    names: [op.layer && `/${op.layer}/`, ...looks.flatMap((each) => each.values.map(([name]) => name))].filter(Boolean),
+    ids: [...own.map(({ id }) => `#${id}`), ...defines.map((id) => `%${id}`)],
   };
-  return (moment.members.get(moment.root) ?? []).filter((op) => {
-    if (moment.isGhost(op)) return false;
-    const { reads, defines } = moment.states.get(op);
-    const own = [op, ...reads.map((id) => moment.values.get(id)?.producer).filter((each) => each?.folds)];
-    const text = [op.layer.toLowerCase(), ...own.map(textOf)].join("\n");
-    // An id is matched whole, or #1 would find #12.
-    const ids = [...own.map(({ id }) => `#${id}`), ...defines.map((id) => `%${id}`)];
-    return words.every((word) => (/^[#%]\d+$/.test(word) ? ids.includes(word) : text.includes(word)));
-  });
 }

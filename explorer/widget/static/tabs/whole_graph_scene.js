@@ -1,6 +1,7 @@
 // Sizes and places what is on show: each open group is laid out alone, and is a box to its parent.
 import { count } from "../format.js";
 import { layOut } from "./whole_graph_layout.js";
+import { weightOf } from "./whole_graph_model.js";
 
 // In pixels. The fonts are monospaced.
 export const HEADER = 28;
@@ -29,6 +30,7 @@ function shortened(text, length) {
  */
 export function createScene(moment, { links }, isOpen, flows) {
   function measure(item, outerFlow) {
+    if (item.loop) return measureEntry(item, moment);
     if (!item.children) return measureOp(item, moment);
     if (item.parent && !isOpen(item)) return measureGroup(item, moment);
     const items = item.children.filter((child) => moment.members.has(child));
@@ -76,13 +78,12 @@ function flatten(box, x, y, scene) {
 }
 
 function titleOf(group) {
-  return group.op ? `${group.title} #${group.op.id}` : shortened(group.title, 36);
+  return group.op ? `${group.title} #${group.op.id}` : shortened(group.title, 44);
 }
 
 function measureOp(op, moment) {
-  const { look, reads } = moment.states.get(op);
-  const constants = reads.map((id) => moment.values.get(id)).filter((value) => value?.producer.folds);
-  const weight = constants.find(({ label }) => !label.startsWith("%"));
+  const { look } = moment.states.get(op);
+  const weight = weightOf(op, moment);
   const layer = op.layer.split("/").at(-1);
   const ownLayer = op.parent.title.split("/").at(-1) === layer ? "" : layer;
   const title = shortened(look.kind, 28);
@@ -91,22 +92,26 @@ function measureOp(op, moment) {
   return { item: op, title, line, width: Math.ceil(width) + 32, height: OP_HEIGHT };
 }
 
+function measureEntry(entry, moment) {
+  const title = count(moment.variables.get(entry).length, "loop variable");
+  return { item: entry, title, width: Math.ceil(title.length * TITLE_CHAR) + 28, height: HEADER };
+}
+
 function measureGroup(group, moment) {
   const ops = moment.members.get(group).filter((op) => !moment.isGhost(op));
   const title = titleOf(group);
-  const gist = group.kind === "part" ? gistOf(group, ops, moment) : "";
+  const gist = group.kind === "part" ? gistOf(ops, moment) : "";
   const line = count(ops.length, "op") + (gist && ` · ${shortened(gist, 22)}`);
   const width = Math.max(columns(title) * TITLE_CHAR, (columns(gist) ? columns(line) : 9) * LINE_CHAR + TAG_ROOM + 14);
   return { item: group, title, line, width: Math.ceil(width / 10) * 10 + 36, height: GROUP_HEIGHT };
 }
 
-/** A part has no name, so its first layer or its commonest sort of work tells it apart. */
-function gistOf(part, ops, moment) {
-  if (part.children[0].kind === "layer") return `from ${part.children[0].title}`;
+/** A part's commonest sort of work. */
+function gistOf(ops, moment) {
   const looks = ops.map((op) => moment.states.get(op).look);
   const linear = looks.filter(({ family }) => family === "linear");
   const counts = new Map();
   for (const { kind } of linear.length ? linear : looks) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  const [kind] = [...counts].sort((a, b) => b[1] - a[1])[0] ?? [];
-  return kind ?? "";
+  const [kind, number] = [...counts].sort((a, b) => b[1] - a[1])[0] ?? [];
+  return kind ? `${count(number)} ${kind}` : "";
 }
