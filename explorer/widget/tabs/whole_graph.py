@@ -37,7 +37,7 @@ class Look(NamedTuple):
 
 
 def whole_graph(session: Session) -> Json:
-    """A version is [position, how, index in `looks`, ids of its operands, ids of values defined]."""
+    """A version is [position, how, index in `looks`, ids of operands, ids of values defined]."""
     history = session.trace.history
     blocks = lives_by_block(history)
     grouping = Grouping(blocks)
