@@ -6,7 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from explorer.draw.scene import LINE_LENGTH, Line, Node, Scene, Status, capture, neighbours
+from explorer.draw.attributes import attributes_at_stake
+from explorer.draw.bundles import READERS, Folds
+from explorer.draw.fixed import is_fixed
+from explorer.draw.scene import LINE_LENGTH, Line, Node, Scene, Status, capture, neighbours, wrapped
 from explorer.draw.wording import ABSENT, Difference, clipped, differences
 from explorer.ir import Graph
 from explorer.rewrite import Cursor, Effect, Rewrite
@@ -14,7 +17,7 @@ from explorer.rewrite import Cursor, Effect, Rewrite
 # Layout holds the GIL, and its time grows faster than the graph.
 MAX_NODES = 80
 _MAX_TOUCHED = 40
-_MAX_NEIGHBOURS = 6
+_MAX_EXPANDED = 12
 _MAX_DIFFERENCES = 3
 
 
@@ -27,31 +30,62 @@ class ChangeScenes(NamedTuple):
 
 
 def change_scenes(
-    cursor: Cursor, index: int, involved: Collection[int] = (), expanded: Sequence[int] = ()
+    cursor: Cursor,
+    index: int,
+    involved: Collection[int] = (),
+    expanded: Sequence[int] = (),
+    context: int = 2,
 ) -> ChangeScenes:
-    """Step `index`, with the ops `involved` marked and the neighbours of `expanded` added."""
+    """Step `index`, with the ops `involved` marked and the neighbours of `expanded` added.
+
+    Expanding a bundle opens them all. `context` is how many other ops may stand above the
+    step's own, and how many below. With fewer than 2, like ops side by side are bundled too.
+    """
     rewrite = cursor.history.rewrites[index]
     effect = rewrite.edit.effect()
     reweighted = _reweighted(cursor.seek(index + 1), rewrite, effect)
     statuses = _statuses(rewrite, effect, reweighted, involved)
-    wanted = list(dict.fromkeys([*statuses, *effect.redirected]))
+    readers = [id_ for id_ in effect.redirected if id_ not in statuses]
+    folds = Folds(is_open=min(expanded, default=0) < 0, is_tight=context < 2)
+    folds.choose(cursor.seek(index), effect.removed, "removed", statuses)
+    folds.choose(cursor.seek(index + 1), effect.added, "added", statuses)
+    if len(readers) > context:
+        folds.add(READERS, readers, "rewired", "rewired")
+    folded = folds.lines | folds.bundled
+    wanted = [id_ for id_ in (*statuses, *readers) if id_ not in folded]
     ids = dict.fromkeys(wanted[:_MAX_TOUCHED])
     centres = [id_ for id_ in ids if statuses.get(id_, "involved") != "involved"]
-    for position in (index + 1, index):
-        _add_neighbours(ids, cursor.seek(position), centres, _MAX_NEIGHBOURS)
-    for centre in expanded:
+    ids |= dict.fromkeys(folds.bundled)
+    room = MAX_NODES + len(folds.bundled)
+    _add_context(ids, cursor, index, centres, readers, folded, context)
+    for centre in (id_ for id_ in expanded if id_ >= 0):
         ids[centre] = None
         for position in (index + 1, index):
-            _add_neighbours(ids, cursor.seek(position), [centre], 2 * _MAX_NEIGHBOURS)
-    before, after = (capture(cursor.seek(position), ids) for position in (index, index + 1))
-    for node in (*before.nodes.values(), *after.nodes.values()):
-        node.status = statuses.get(node.id, "context")
+            if op := cursor.seek(position).ops_by_id.get(centre):
+                _add(
+                    ids, (other.id for other in neighbours(op)), min(_MAX_EXPANDED, room - len(ids))
+                )
+    statuses |= dict.fromkeys(readers, "rewired")
+    attrs = attributes_at_stake(effect)
+    before, after = (capture(cursor.seek(at), ids, statuses, attrs) for at in (index, index + 1))
+    _trim_context(before, after, set(expanded))
     for id_ in effect.changed.keys() & ids.keys():
-        _write_differences(before.nodes[id_], after.nodes[id_], differences(*effect.changed[id_]))
+        _write_differences(before.nodes[id_], after.nodes[id_], _ranked(effect, id_, attrs))
     for id_ in reweighted & ids.keys():
         after.nodes[id_].lines.append(Line("", "new values"))
+    for scene in (before, after):
+        folds.apply(scene)
     _mark_edges(before, after)
-    return ChangeScenes(before, after, sum(id_ not in ids for id_ in wanted))
+    shown = _shown(before) | _shown(after)
+    return ChangeScenes(before, after, sum(id_ not in shown for id_ in statuses))
+
+
+def _shown(scene: Scene) -> set[int]:
+    return {
+        id_
+        for node in scene.nodes.values()
+        for id_ in (node.id, *node.members, *(op for line in node.lines for op in line.ops))
+    }
 
 
 def _reweighted(graph: Graph, rewrite: Rewrite, effect: Effect) -> set[int]:
@@ -79,23 +113,60 @@ def _statuses(
     return {id_: status for status, ids in groups for id_ in ids}
 
 
-def _add_neighbours(ids: dict[int, None], graph: Graph, centres: Iterable[int], most: int) -> None:
-    for centre in centres:
-        if op := graph.ops_by_id.get(centre):
-            fresh = (other.id for other in neighbours(op) if other.id not in ids)
-            for id_ in islice(fresh, max(0, min(most, MAX_NODES - len(ids)))):
-                ids[id_] = None
+def _add_context(
+    ids: dict[int, None],
+    cursor: Cursor,
+    index: int,
+    centres: Sequence[int],
+    readers: Sequence[int],
+    folded: Collection[int],
+    most: int,
+) -> None:
+    """What the `readers` now read comes first, since it takes the place of the step's ops."""
+    rewired = cursor.history.rewrites[index].edit.effect().redirected
+    values = cursor.seek(index + 1).values_by_id
+    fresh = (id_ for old, new in rewired.values() for id_ in new.inputs if id_ not in old.inputs)
+    sources = (values[id_].op for id_ in fresh if id_ is not None)
+    producers = [op.id for op in sources if op and op.id not in folded]
+    users: list[int] = []
+    for position in (index + 1, index):
+        for op in filter(None, map(cursor.seek(position).ops_by_id.get, centres)):
+            sources = (value.op for value in op.inputs if value is not None)
+            producers += (source.id for source in sources if source and not is_fixed(source))
+            users += (user.id for value in op.outputs for user in value.users)
+    _add(ids, producers, most)
+    _add(ids, users, most - len(readers))
+
+
+def _add(ids: dict[int, None], candidates: Iterable[int], most: int) -> None:
+    for id_ in islice((id_ for id_ in candidates if id_ not in ids), max(0, most)):
+        ids[id_] = None
+
+
+def _trim_context(before: Scene, after: Scene, spared: Collection[int]) -> None:
+    """A neighbour keeps only the folded operands that the step changes."""
+    for id_ in (before.nodes.keys() & after.nodes.keys()) - set(spared):
+        pair = before.nodes[id_], after.nodes[id_]
+        if pair[0].status in ("context", "rewired"):
+            same = {line for line in pair[0].lines if line.ops and line in pair[1].lines}
+            for node in pair:
+                node.lines = [line for line in node.lines if line not in same]
+
+
+def _ranked(effect: Effect, id_: int, attrs: Collection[str]) -> list[Difference]:
+    """Attributes that are only set to their default, or that no kernel reads, come last."""
+    found = differences(*effect.changed[id_])
+    return sorted(found, key=lambda each: None in (each.old, each.new) and each.what not in attrs)
 
 
 def _write_differences(before: Node, after: Node, found: list[Difference]) -> None:
     for node in (before, after):
         restated = tuple(f"{each.what}: " for each in found[:_MAX_DIFFERENCES])
-        node.lines = [line for line in node.lines if not line.text.startswith(restated)]
+        node.lines = [line for line in node.lines if line.ops or not line.text.startswith(restated)]
     for each in found[:_MAX_DIFFERENCES]:
-        what = clipped(each.what, LINE_LENGTH // 2)
         old, new = _shortened(each)
-        before.lines.append(Line(f"{what}: ", old))
-        after.lines.append(Line(f"{what}: ", f"{old} → {new}"))
+        before.lines += wrapped(f"{each.what}: ", old)
+        after.lines += wrapped(f"{each.what}: ", f"{old} → {new}")
     if len(found) > _MAX_DIFFERENCES:
         after.lines.append(Line(f"and {len(found) - _MAX_DIFFERENCES} more"))
 
@@ -112,7 +183,8 @@ def _shortened(difference: Difference) -> tuple[str, str]:
             old, new = old_tail, new_tail
         elif old_tail == new_tail and separator == ".":
             old, new = old_head, new_head
-    return clipped(old, LINE_LENGTH // 2), clipped(new, LINE_LENGTH // 2)
+    old = clipped(old, max(LINE_LENGTH // 2 - 3, LINE_LENGTH - 5 - len(new)))
+    return old, new
 
 
 def _mark_edges(before: Scene, after: Scene) -> None:

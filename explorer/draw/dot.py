@@ -16,13 +16,14 @@ _COLOURS: dict[Status, tuple[str, str]] = {
     "removed": ("#c9303c", "#fdeeee"),
     "added": ("#17803d", "#e7f7ec"),
     "changed": ("#a86200", "#fff5df"),
+    "rewired": ("#5f6b7c", "#ffffff"),
     "matched": ("#2563d9", "#ebf2ff"),
     "involved": ("#8141d6", "#f4edff"),
 }
 
 
 def scenes_dot(title: str, **scenes: Scene) -> str:
-    """Several scenes each get a cluster of their name. A node is named `<scene>_<op id>`."""
+    """Several scenes each get a cluster of their name. A node is named `<scene>_<its id>`."""
     dot = graphviz.Digraph(
         graph_attr={"label": _label(title), "labelloc": "t", "fontname": "Helvetica"},
         node_attr={
@@ -46,13 +47,19 @@ def scenes_dot(title: str, **scenes: Scene) -> str:
 def _add_scene(dot: Any, name: str, scene: Scene) -> None:
     for id_, node in scene.nodes.items():
         line, fill = _COLOURS[node.status]
-        title = " ".join(filter(None, [SIGNS.get(node.status), node.title, f"#{id_}", node.tag]))
-        label = _label(title, *(each.text + each.news for each in node.lines))
+        number = "" if node.members else f"#{id_}"
+        title = _joined(SIGNS.get(node.status), node.title, number, node.tag)
+        lines = (_joined(SIGNS.get(each.status), each.text + each.news) for each in node.lines)
+        label = _label(title, *lines)
         dot.node(f"{name}_{id_}", label, color=line, fillcolor=fill)
     for key, edge in scene.edges.items():
         ends = f"{name}_{key.source}", f"{name}_{key.target}"
         style = "dashed" if edge.status == "removed" else None
         dot.edge(*ends, _label(*edge.label), color=_COLOURS[edge.status][0], style=style)
+
+
+def _joined(*words: str | None) -> str:
+    return " ".join(filter(None, words))
 
 
 def _label(*lines: str) -> str:

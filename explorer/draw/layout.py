@@ -9,7 +9,6 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from math import ceil
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,10 +19,10 @@ Point: TypeAlias = tuple[float, float]
 Size: TypeAlias = tuple[int, int]
 
 # In pixels. The fonts are monospaced, and drawing.css sets their sizes.
-TITLE_CHAR, LINE_CHAR = 7.9, 6.35
+TITLE_CHAR, LINE_CHAR = 7.9, 6.65
 TITLE_HEIGHT, LINE_HEIGHT = 28, 14
-TEXT_LEFT, TEXT_RIGHT = 22, 12
-_MARGIN = 14
+TEXT_LEFT, TEXT_RIGHT = 22, 10
+MARGIN = 10
 _POINTS_PER_INCH = 72
 
 
@@ -55,42 +54,28 @@ def columns(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
 
 
+def id_text(node: Node) -> str:
+    """What follows the title. A bundle has the sign that it opens."""
+    return " ▸" if node.members else f" #{node.id}"
+
+
 def tag_width(tag: str) -> float:
-    return len(tag) * 5.8 + 10 if tag else 0
+    return len(tag) * LINE_CHAR + 8 if tag else 0
 
 
-def lay_out_pair(before: Scene, after: Scene) -> tuple[Layout, Layout]:
-    """One layout for both, so that kept nodes stay put, unless their union has a cycle."""
-    order: TopologicalSorter[int] = TopologicalSorter()
-    for key in (*before.edges, *after.edges):
-        order.add(key.target, key.source)
-    try:
-        order.prepare()
-    except CycleError:
-        return lay_out(before), lay_out(after)
-    shared = lay_out(before, after)
-    return shared, shared
-
-
-def lay_out(*scenes: Scene) -> Layout:
-    """A layout with room for each node and label as any of `scenes` has it."""
-    sizes: dict[int, Size] = {}
-    labels: dict[EdgeKey, Size] = {}
-    for scene in scenes:
-        for id_, node in scene.nodes.items():
-            sizes[id_] = _larger(_measure(node), sizes.get(id_, (0, 0)))
-        for key, edge in scene.edges.items():
-            labels[key] = _larger(_measure_label(edge.label), labels.get(key, (0, 0)))
-    number = {id_: index for index, id_ in enumerate(sizes)}
-    links = tuple((number[key.source], number[key.target], room) for key, room in labels.items())
-    (width, height), boxes, routes = _place(tuple(sizes.values()), links)
-    return Layout(
-        width, height, dict(zip(sizes, boxes, strict=True)), dict(zip(labels, routes, strict=True))
+def lay_out(scene: Scene) -> Layout:
+    number = {id_: index for index, id_ in enumerate(scene.nodes)}
+    links = tuple(
+        (number[key.source], number[key.target], _measure_label(edge.label))
+        for key, edge in scene.edges.items()
     )
-
-
-def _larger(one: Size, other: Size) -> Size:
-    return max(one[0], other[0]), max(one[1], other[1])
+    (width, height), boxes, routes = _place(tuple(map(_measure, scene.nodes.values())), links)
+    return Layout(
+        width,
+        height,
+        dict(zip(scene.nodes, boxes, strict=True)),
+        dict(zip(scene.edges, routes, strict=True)),
+    )
 
 
 def _measure_label(lines: Sequence[str]) -> Size:
@@ -98,7 +83,7 @@ def _measure_label(lines: Sequence[str]) -> Size:
 
 
 def _measure(node: Node) -> Size:
-    title = columns(node.title) * TITLE_CHAR + len(f" #{node.id}") * LINE_CHAR
+    title = columns(node.title) * TITLE_CHAR + len(id_text(node)) * LINE_CHAR
     tag = tag_width(node.tag) + 8 if node.tag else 0
     lines = [columns(line.text + line.news) * LINE_CHAR for line in node.lines]
     height = TITLE_HEIGHT + len(lines) * LINE_HEIGHT + (3 if lines else 0)
@@ -114,7 +99,7 @@ def _place(
 
     def point(text: str) -> Point:
         x, y = map(float, text.split(",")[-2:])
-        return x + _MARGIN, top - y + _MARGIN
+        return x + MARGIN, top - y + MARGIN
 
     centres = {int(node["name"]): point(node["pos"]) for node in result.get("objects", [])}
     boxes = [
@@ -127,7 +112,7 @@ def _place(
         tip, *curve = map(point, edges[index]["pos"].split())
         x, y = point(edges[index]["lp"])
         routes.append(Route(curve, tip, (x - room[0] / 2 + 6, y)))
-    return (right + 2 * _MARGIN, top + 2 * _MARGIN), boxes, routes
+    return (right + 2 * MARGIN, top + 2 * MARGIN), boxes, routes
 
 
 def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, Size]]) -> str:
@@ -135,7 +120,7 @@ def _write_dot(sizes: Sequence[Size], links: Sequence[tuple[int, int, Size]]) ->
     import graphviz
 
     dot = graphviz.Digraph(
-        graph_attr={"ranksep": "0.22", "nodesep": "0.25", "nslimit": "20"},
+        graph_attr={"ranksep": "0.2", "nodesep": "0.2", "nslimit": "20"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
         edge_attr={"arrowsize": "0.6"},
     )

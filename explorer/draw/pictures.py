@@ -8,8 +8,8 @@ from functools import cache
 from html import escape
 from importlib.resources import files
 
-from explorer.draw.change import change_scenes
-from explorer.draw.layout import LINE_CHAR, lay_out, lay_out_pair
+from explorer.draw.layout import LINE_CHAR, lay_out
+from explorer.draw.pairing import draw_step
 from explorer.draw.portable import portable
 from explorer.draw.scene import capture, is_foldable
 from explorer.draw.svg import scene_markup
@@ -43,34 +43,41 @@ def step_svg(
 ) -> str:
     """Step `index` of the cursor's history, before beside after. This moves the cursor.
 
-    The caption is the step's own sentence, after its `verdict` if that is known.
+    The caption names the step, its pass and its `verdict` if that is known, and has its sentence.
     """
-    before, after, left_out = change_scenes(cursor, index, involved, expanded)
-    layouts = lay_out_pair(before, after)
-    pane = max(_MIN_PANE_WIDTH, *(layout.width for layout in layouts))
-    text = caption(cursor, index, verdict, left_out)
-    lines = textwrap.wrap(clipped(text, 600), int((2 * pane - 24) / (LINE_CHAR * 1.15)))
+    scenes, layouts, left_out = draw_step(cursor, index, involved, expanded)
+    panes = [max(_MIN_PANE_WIDTH, layout.width) for layout in layouts]
+    lead, text = caption(cursor, index, verdict, left_out)
+    length = int((sum(panes) - 24) / (LINE_CHAR * 1.1))
+    lines = [
+        (kind, line)
+        for kind, words in (("px-lead", lead), ("px-caption", text))
+        for line in textwrap.wrap(clipped(words, 600), length)
+    ]
     top = len(lines) * _CAPTION_LINE + 14
     height = top + _HEADING + max(layout.height for layout in layouts)
     parts = [
-        f'<text class="px-caption" x="12" y="{20 + row * _CAPTION_LINE}">{escape(line)}</text>'
-        for row, line in enumerate(lines)
+        f'<text class="{kind}" x="12" y="{20 + row * _CAPTION_LINE}">{escape(line)}</text>'
+        for row, (kind, line) in enumerate(lines)
     ]
-    parts.append(f'<path class="px-rule" d="M{pane:.0f},{top}V{height - 8:.0f}"/>')
-    for side, (heading, scene) in enumerate({"BEFORE": before, "AFTER": after}.items()):
-        left = side * pane + (pane - layouts[side].width) / 2
+    parts.append(f'<path class="px-rule" d="M{panes[0]:.0f},{top}V{height - 8:.0f}"/>')
+    for side, heading in enumerate(("BEFORE", "AFTER")):
+        edge = side * panes[0]
+        left = edge + (panes[side] - layouts[side].width) / 2
         parts.append(
-            f'<text class="px-heading" x="{side * pane + 12:.0f}" y="{top + 14}">{heading}</text>'
+            f'<text class="px-heading" x="{edge + 12:.0f}" y="{top + 14}">{heading}</text>'
             f'<g transform="translate({left:.0f} {top + _HEADING})">'
-            f"{scene_markup(scene, layouts[side])}</g>"
+            f"{scene_markup(scenes[side], layouts[side])}</g>"
         )
-    return _document(2 * pane, height, text, "".join(parts))
+    return _document(sum(panes), height, f"{lead} {text}", "".join(parts))
 
 
-def caption(cursor: Cursor, index: int, verdict: str | None, left_out: int) -> str:
-    opening = f"Step {index} is {verdict}. " if verdict else ""
+def caption(cursor: Cursor, index: int, verdict: str | None, left_out: int) -> tuple[str, str]:
+    """Which step it is, and what it does."""
+    rewrite = cursor.history.rewrites[index]
+    lead = f"Step {index} of {rewrite.pass_name}" + (f" is {verdict}." if verdict else ".")
     ending = f" ({left_out:,} more ops are not drawn.)" if left_out else ""
-    return opening + cursor.history.rewrites[index].summary + ending
+    return lead, rewrite.summary + ending
 
 
 def graph_svg(graph: Graph) -> str:

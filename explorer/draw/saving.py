@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from math import sqrt
 
-from explorer.draw.change import change_scenes
 from explorer.draw.dot import scenes_dot
+from explorer.draw.pairing import draw_step
 from explorer.draw.pictures import caption, graph_svg, portable_stylesheet, step_svg
 from explorer.draw.scene import capture, is_foldable
 from explorer.errors import ExplorerError
@@ -35,8 +35,8 @@ def step_picture(
     """`format_` is a key of `MEDIA_TYPES`. This moves the cursor."""
     if format_ != "dot":
         return _encoded(step_svg(cursor, index, involved, verdict, expanded), format_)
-    before, after, left_out = change_scenes(cursor, index, involved, expanded)
-    title = caption(cursor, index, verdict, left_out)
+    (before, after), _, left_out = draw_step(cursor, index, involved, expanded)
+    title = " ".join(caption(cursor, index, verdict, left_out))
     return scenes_dot(title, before=before, after=after).encode()
 
 

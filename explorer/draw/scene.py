@@ -3,32 +3,52 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from explorer.draw.families import family_of
-from explorer.draw.wording import clipped, folded_text, scale_text, source_text, type_text
+from explorer.draw.fixed import is_fixed, is_literal
+from explorer.draw.roles import telling_roles
+from explorer.draw.wording import (
+    attr_text,
+    clipped,
+    folded_text,
+    scale_text,
+    source_text,
+    type_text,
+)
 from explorer.ir import Graph, Op, Value
+from explorer.words import count
 
-Status: TypeAlias = Literal["context", "matched", "removed", "added", "changed", "involved"]
+Status: TypeAlias = Literal[
+    "context", "matched", "removed", "added", "changed", "rewired", "involved"
+]
 
-LINE_LENGTH = 44
-_MAX_FOLDED = 2
+# Two nodes of this width fit side by side in a notebook.
+LINE_LENGTH = 36
+_MAX_FOLDED = 5
+_MAX_ATTRS = 4
 _MAX_PARALLEL_EDGES = 3
 _TELLING_ATTRS = ("perm", "axis", "dtype", "pooling_type")
 
 
 class Line(NamedTuple):
-    """A line in a node. `text` is quiet, and `news`, which follows it, stands out."""
+    """A line in a node. `text` is quiet, and `news`, which follows it, stands out.
+
+    A line that stands for folded `ops` has their `status`, and a `hint` that names them.
+    """
 
     text: str
     news: str = ""
+    ops: tuple[int, ...] = ()
+    status: Status = "context"
+    hint: str = ""
 
 
 @dataclass(slots=True)
 class Node:
-    """`hidden` counts the neighbours that are not drawn."""
+    """`hidden` counts the neighbours that are not drawn. A bundle has `members`, and no op's id."""
 
     id: int
     title: str
@@ -37,6 +57,7 @@ class Node:
     lines: list[Line]
     hidden: int
     status: Status = "context"
+    members: tuple[int, ...] = ()
 
 
 class EdgeKey(NamedTuple):
@@ -47,11 +68,14 @@ class EdgeKey(NamedTuple):
 
 @dataclass(slots=True)
 class Edge:
-    """`label` has a line for the type, and more for a scale and for repeated uses."""
+    """`label` has a line for the type, and more for a role, a scale and repeated uses."""
 
     label: tuple[str, ...]
     operands: tuple[int, ...]
     status: Status = "context"
+    # More than one only where the edge leaves or enters a bundle.
+    values: int = 1
+    role: str = ""
 
 
 @dataclass(slots=True)
@@ -61,7 +85,7 @@ class Scene:
 
 
 def is_foldable(op: Op) -> bool:
-    return not op.inputs and not op.is_unused and family_of(op.kind) == "constant"
+    return is_literal(op) and not op.is_unused
 
 
 def neighbours(op: Op) -> Iterator[Op]:
@@ -73,17 +97,36 @@ def neighbours(op: Op) -> Iterator[Op]:
         yield from value.users
 
 
-def capture(graph: Graph, ids: Collection[int]) -> Scene:
-    """Those of the ops `ids` that `graph` has now, and the edges between them."""
+def capture(
+    graph: Graph,
+    ids: Collection[int],
+    statuses: Mapping[int, Status] = {},
+    attrs: Collection[str] = (),
+) -> Scene:
+    """Those of the ops `ids` that `graph` has now, and the edges between them.
+
+    An op that is removed or added also shows those of `attrs` that it has.
+    """
     ops = [graph.ops_by_id[id_] for id_ in ids if id_ in graph.ops_by_id]
     scene = Scene()
     for op in sorted(ops, key=lambda op: op.position):
         hidden = len({other.id for other in neighbours(op) if other.id not in ids})
-        lines = [Line(clipped(text, LINE_LENGTH)) for text in _describe(op, ids, graph)]
-        title = clipped(op.kind, 32)
-        scene.nodes[op.id] = Node(op.id, title, family_of(op.kind), _tag(op), lines, hidden)
+        status = statuses.get(op.id, "context")
+        lines = [
+            *_describe(op, attrs if status in ("removed", "added") else ()),
+            *_folded_operands(op, ids, graph, statuses),
+        ]
+        title, family = clipped(op.kind, 28), family_of(op.kind)
+        scene.nodes[op.id] = Node(op.id, title, family, _tag(op), lines, hidden, status)
         scene.edges.update(_edges_into(op, ids, graph))
     return scene
+
+
+def wrapped(text: str, news: str) -> list[Line]:
+    """One line if both parts fit in it, or else two."""
+    if len(text + news) <= LINE_LENGTH:
+        return [Line(clipped(text, LINE_LENGTH), clipped(news, LINE_LENGTH))]
+    return [Line(clipped(text, LINE_LENGTH)), Line("  ", clipped(news, LINE_LENGTH - 2))]
 
 
 def _tag(op: Op) -> str:
@@ -93,32 +136,51 @@ def _tag(op: Op) -> str:
     return {"bfloat16": "bf16", "int8": "int8"}.get(str(precision), "oneDNN")
 
 
-def _describe(op: Op, ids: Collection[int], graph: Graph) -> Iterator[str]:
+def _describe(op: Op, attrs: Collection[str]) -> Iterator[Line]:
     if op.block.parent is not None:
-        yield f"inside {op.block.parent.label}"
+        yield Line(clipped(f"inside {op.block.parent.label}", LINE_LENGTH))
     if not op.inputs or op.kind == "fetch":
-        yield from filter(None, [source_text(op)])
-    else:
-        yield from (f"{name}: {op.attrs[name]}" for name in _TELLING_ATTRS if name in op.attrs)
-    folded = [
-        value
-        for value in dict.fromkeys(op.inputs)
-        if value is not None and (value.op is None or _is_folded(value.op, ids))
+        yield from (Line(clipped(text, LINE_LENGTH)) for text in [source_text(op)] if text)
+        return
+    names = [name for name in dict.fromkeys([*attrs, *_TELLING_ATTRS]) if name in op.attrs]
+    for name in names[:_MAX_ATTRS]:
+        text = attr_text(op.attrs[name])
+        if name in attrs:
+            yield from wrapped(f"{name}: ", text)
+        else:
+            yield Line(clipped(f"{name}: {text}", LINE_LENGTH))
+
+
+def _folded_operands(
+    op: Op, ids: Collection[int], graph: Graph, statuses: Mapping[int, Status]
+) -> list[Line]:
+    """A line for each operand that comes from weights or constants, and is not drawn."""
+    roles = dict(zip(op.inputs, telling_roles(op), strict=True))
+    lines = [
+        _operand_line(value, role, graph, statuses)
+        for value, role in roles.items()
+        if value is not None
+        and (value.op is None or (value.op.id not in ids and is_fixed(value.op)))
     ]
-    if len(folded) > _MAX_FOLDED:
-        are_weights = all(value.parameter_name for value in folded)
-        yield f"{len(folded)} {'parameters' if are_weights else 'fixed operands'}"
-    else:
-        yield from (_with_scale(folded_text(value), value, graph) for value in folded)
+    if len(lines) <= _MAX_FOLDED:
+        return lines
+    by_status: dict[Status, list[Line]] = {}
+    for line in lines:
+        by_status.setdefault(line.status, []).append(line)
+    return [
+        Line(count(len(like), "fixed operand"), "", sum((each.ops for each in like), ()), status)
+        for status, like in by_status.items()
+    ]
 
 
-def _is_folded(op: Op, ids: Collection[int]) -> bool:
-    return op.id not in ids and is_foldable(op)
-
-
-def _with_scale(text: str, value: Value, graph: Graph) -> str:
+def _operand_line(value: Value, role: str, graph: Graph, statuses: Mapping[int, Status]) -> Line:
     scale = graph.scales.get(value.id)
-    return text if scale is None else f"{text} · {scale_text(scale)}"
+    ending = f" · {scale_text(scale)}" if scale else ""
+    text = clipped(folded_text(value, role), LINE_LENGTH - len(ending)) + ending
+    if value.op is None:
+        return Line(text)
+    hint = clipped(f"{value.parameter_name or value.label}, from {value.op.label}", 200)
+    return Line(text, "", (value.op.id,), statuses.get(value.op.id, "context"), hint)
 
 
 def _edges_into(op: Op, ids: Collection[int], graph: Graph) -> dict[EdgeKey, Edge]:
@@ -135,7 +197,11 @@ def _edges_into(op: Op, ids: Collection[int], graph: Graph) -> dict[EdgeKey, Edg
             edges[key] = Edge((clipped(type_text(value.type), LINE_LENGTH),), (index,))
             if scale := graph.scales.get(value.id):
                 edges[key].label += (scale_text(scale),)
+    roles = telling_roles(op)
     for edge in edges.values():
         if len(edge.operands) > 1:
             edge.label += (f"{len(edge.operands)} uses",)
+        elif role := roles[edge.operands[0]]:
+            edge.role = clipped(role, LINE_LENGTH // 2)
+            edge.label = (edge.role, *edge.label)
     return edges

@@ -7,19 +7,24 @@ from math import hypot
 
 from explorer.draw import layout as metrics
 from explorer.draw.layout import Box, Layout, Point, Route
-from explorer.draw.scene import Edge, Node, Scene
+from explorer.draw.scene import Edge, Line, Node, Scene
 
 # A sign for each status, so that colour is never the only signal.
-SIGNS = {"removed": "−", "added": "+", "changed": "~", "involved": "!", "matched": "="}
-_LABEL_LINE = 12
+SIGNS = {
+    "removed": "−",
+    "added": "+",
+    "changed": "~",
+    "involved": "!",
+    "matched": "=",
+    "rewired": "→",
+}
+_LABEL_LINE = 13
 
 
 def scene_markup(scene: Scene, layout: Layout, expandable: bool = False) -> str:
-    """The places that `layout` keeps for the other side's nodes are shown as faint outlines."""
-    ghosts = (_rect(box, "px-ghost") for id_, box in layout.boxes.items() if id_ not in scene.nodes)
     edges = (_edge(edge, layout.routes[key]) for key, edge in scene.edges.items())
     nodes = (_node(node, layout.boxes[id_], expandable) for id_, node in scene.nodes.items())
-    return "".join([*ghosts, *edges, *nodes])
+    return "".join([*edges, *nodes])
 
 
 def _rect(box: Box, kind: str, radius: int = 7) -> str:
@@ -34,16 +39,19 @@ def _text(x: float, y: float, kind: str, markup: str) -> str:
 
 
 def _node(node: Node, box: Box, expandable: bool) -> str:
-    title = f'{escape(node.title)}<tspan class="px-id"> #{node.id}</tspan>'
+    title = f'{escape(node.title)}<tspan class="px-id">{metrics.id_text(node)}</tspan>'
     parts = [
         _rect(Box(0, 0, box.width, box.height), "px-box"),
         _rect(Box(8, 9, 9, 9), f"px-family px-{node.family}", 3),
         _text(metrics.TEXT_LEFT, 18, "px-title", title),
     ]
     for row, line in enumerate(node.lines):
-        news = f'<tspan class="px-news">{escape(line.news)}</tspan>' if line.news else ""
-        y = metrics.TITLE_HEIGHT + 7 + row * metrics.LINE_HEIGHT
-        parts.append(_text(metrics.TEXT_LEFT, y, "px-line", escape(line.text) + news))
+        parts.append(_line(line, metrics.TITLE_HEIGHT + 7 + row * metrics.LINE_HEIGHT))
+    identity = f'data-op="{node.id}"'
+    if node.members:
+        parts.insert(0, _rect(Box(4, 4, box.width, box.height), "px-box"))
+        parts.append("<title>Click to open</title>" * expandable)
+        identity = f'data-bundle="{node.id}" data-holds="{_ids(node.members)}"'
     if node.tag:
         parts.append(_tag(node.tag, box.width - metrics.TEXT_RIGHT + 2))
     if node.status in SIGNS:
@@ -52,14 +60,32 @@ def _node(node: Node, box: Box, expandable: bool) -> str:
     if node.hidden and expandable:
         parts.append(_expander(node.hidden, box))
     return (
-        f'<g class="px-node px-{node.status}" data-op="{node.id}" '
+        f'<g class="px-node px-{node.status}" {identity} '
         f'transform="translate({box.x:.0f} {box.y:.0f})">{"".join(parts)}</g>'
     )
 
 
+def _line(line: Line, y: float) -> str:
+    news = f'<tspan class="px-news">{escape(line.news)}</tspan>' if line.news else ""
+    text = _text(metrics.TEXT_LEFT, y, "px-line", escape(line.text) + news)
+    if not line.ops:
+        return text
+    sign = _text(9, y, "px-news", SIGNS[line.status]) if line.status in SIGNS else ""
+    hint = f"<title>{escape(line.hint)}</title>" if line.hint else ""
+    # Not `px-removed` and the like, which would also colour the line as a node.
+    return (
+        f'<g class="px-operand px-{line.status}-operand" data-holds="{_ids(line.ops)}">'
+        f"{hint}{sign}{text}</g>"
+    )
+
+
+def _ids(ops: tuple[int, ...]) -> str:
+    return " ".join(map(str, ops))
+
+
 def _tag(tag: str, right: float) -> str:
     width = metrics.tag_width(tag)
-    pill = _rect(Box(right - width, 7, width, 14), "px-pill")
+    pill = _rect(Box(right - width, 6, width, 15), "px-pill")
     return f'<g class="px-tag px-{tag}">{pill}{_text(right - width / 2, 17, "", tag)}</g>'
 
 

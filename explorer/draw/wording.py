@@ -59,13 +59,16 @@ def source_text(op: Op | OpState) -> str:
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else attr_text(value)
 
 
-def folded_text(value: Value) -> str:
-    """An operand that is written inside its user in place of being drawn."""
+def folded_text(value: Value, role: str) -> str:
+    """An operand that is written inside its user. Its `role`, if it has one, replaces its name."""
     if value.op is None:
         return f"block argument {value.label}"
+    lead = f"{role}: " if role else ""
+    if value.op.inputs:
+        return f"{lead or 'fixed '}{type_text(value.type)}"
     if value.parameter_name is None:
-        return f"const {source_text(value.op)}"
-    return f"{short_name(value.parameter_name)} {type_text(value.type)}"
+        return f"{lead or 'const '}{source_text(value.op)}"
+    return f"{lead or f'{short_name(value.parameter_name)} '}{type_text(value.type)}"
 
 
 def differences(before: OpState, after: OpState) -> list[Difference]:

@@ -2,33 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from explorer.draw.change import change_scenes
-from explorer.draw.layout import Layout, lay_out, lay_out_pair
+from explorer.draw.bundles import WEIGHTS
+from explorer.draw.layout import MARGIN, Layout, lay_out
+from explorer.draw.pairing import draw_step, has_bundles
 from explorer.draw.scene import Scene, capture, is_foldable
 from explorer.draw.spotlight import spotlight_scene
 from explorer.draw.svg import scene_markup
 from explorer.ir import Graph
-from explorer.widget.session import Json, Session
+from explorer.widget.session import Json, Request, Session
 
-_OPENING_OPS = 40
+_OPENING_OPS = 8
 
 
 def picture(
-    session: Session, step: int, involved: Sequence[int] = (), expanded: Sequence[int] = ()
+    session: Session,
+    step: int,
+    involved: Sequence[int] = (),
+    expanded: Sequence[int] = (),
+    op: int | None = None,
 ) -> Json:
-    """The answer depends on its parameters alone, so the front end may keep it."""
+    """The answer depends on its parameters alone, so the front end may keep it.
+
+    With an `op`, that is drawn in place of the step.
+    """
+    if op is not None:
+        return _one_op(session, op, min(step + 1, len(session.trace.steps)))
     if not session.trace.steps:
-        return _unchanged(session.graph_at(0), expanded)
+        return _unchanged(session.graph_at(0))
     shown = session.step(step)
-    before, after, left_out = change_scenes(session.cursor, step, involved, expanded)
-    layouts = lay_out_pair(before, after)
+    scenes, layouts, left_out = draw_step(session.cursor, step, involved, expanded)
     return {
         "summary": shown.summary,
-        "sides": list(map(_side, (before, after), layouts)),
-        "focus": _centre(layouts[0], [*expanded[-1:], *shown.rewrite.matched]),
+        "sides": list(map(_side, scenes, layouts)),
         "leftOut": left_out,
+    }
+
+
+def picture_requests(session: Session, step: int, involved: Sequence[int]) -> Iterator[Request]:
+    """For the export: the step as it is first drawn, and with its bundles open."""
+    parameters: Json = {"step": step, **({"involved": involved} if involved else {})}
+    yield "picture", parameters
+    if has_bundles(session.cursor, step, involved):
+        yield "picture", {**parameters, "expanded": [WEIGHTS]}
+
+
+def _one_op(session: Session, op: int, position: int) -> Json:
+    """An op that is not in the graph at `position` is drawn as it last was, or will first be."""
+    life = session.trace.history.lives[op]
+    position = max(position, life.versions[0].position)
+    if life.removed_by is not None:
+        position = min(position, life.removed_by)
+    graph = session.graph_at(position)
+    scene = spotlight_scene(graph, [op])
+    moment = f"after step {position - 1:,}" if position else "in the original model"
+    return {
+        "op": op,
+        "summary": f"{graph.ops_by_id[op].label} and its neighbours, {moment}.",
+        "sides": [_side(scene, lay_out(scene), expandable=False)],
+        "leftOut": 0,
     }
 
 
@@ -45,17 +78,14 @@ def _centre(layout: Layout, ops: Sequence[int]) -> Json | None:
     return box and {"x": round(box.x + box.width / 2), "y": round(box.y + box.height / 2)}
 
 
-def _unchanged(graph: Graph, wanted: Sequence[int]) -> Json:
-    """The first ops, or those around the last of `wanted`."""
+def _unchanged(graph: Graph) -> Json:
+    """The first ops. The Whole graph tab has the others."""
     ids = [op.id for op in graph if not is_foldable(op)]
-    middle = ids.index(wanted[-1]) if wanted and wanted[-1] in ids else 0
-    first = max(0, middle - _OPENING_OPS // 2)
-    scene = capture(graph, set(ids[first : first + _OPENING_OPS]))
+    scene = capture(graph, set(ids[:_OPENING_OPS]))
     layout = lay_out(scene)
     return {
         "summary": "No pass matched anything, so the graph is as it was.",
         "sides": [_side(scene, layout, expandable=False)],
-        "focus": _centre(layout, wanted[-1:]),
         "leftOut": len(ids) - len(scene.nodes),
     }
 
@@ -65,4 +95,17 @@ def _side(scene: Scene, layout: Layout, expandable: bool = True) -> Json:
         "width": round(layout.width),
         "height": round(layout.height),
         "markup": scene_markup(scene, layout, expandable),
+        "core": _core(scene, layout),
     }
+
+
+def _core(scene: Scene, layout: Layout) -> Json:
+    """The part that must be in view: around the step's own ops, or else the whole."""
+    own = [layout.boxes[id_] for id_, node in scene.nodes.items() if node.status != "context"]
+    boxes = own or list(layout.boxes.values())
+    left = min((box.x for box in boxes), default=0) - MARGIN
+    top = min((box.y for box in boxes), default=0) - MARGIN
+    right = max((box.x + box.width for box in boxes), default=0) + MARGIN
+    bottom = max((box.y + box.height for box in boxes), default=0) + MARGIN
+    sizes = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+    return {name: round(size) for name, size in sizes.items()}

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import against_paddle, in_browser, scaling, sharing
+from tests.benchmarks import against_paddle, in_browser, readability, scaling, sharing
 from tests.benchmarks.measuring import Skipped
 from tests.benchmarks.models import Models
 
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "sharing": sharing.exporting,
     "stepping": in_browser.stepping,
     "opening": in_browser.opening,
+    "readability": readability.readability,
 }
 
 

@@ -48,7 +48,7 @@ _NETRON_DRAWN = """painted(
 
 
 @contextmanager
-def _lab(models):
+def lab_for(models):
     if not chromium_path():
         raise Skipped("there is no Chromium")
     with running_lab(Path(tempfile.mkdtemp(dir=models.folder))) as lab:
@@ -56,7 +56,7 @@ def _lab(models):
 
 
 @contextmanager
-def _fresh_notebook(lab, name):
+def fresh_notebook(lab, name):
     notebook = lab.open_notebook(name)
     notebook.page.evaluate(f"() => {{ {_TIMERS} }}")
     # JupyterLab goes on starting for a moment after its kernel is idle.
@@ -72,9 +72,9 @@ def _cell(path):
 
 def stepping(models):
     subjects = {"ppocrv4_rec": models.named("ppocrv4_rec"), "20,000 ops": models.layers(20000)}
-    with _lab(models) as lab:
+    with lab_for(models) as lab:
         for number, (name, folder) in enumerate(subjects.items()):
-            with _fresh_notebook(lab, f"stepping{number}") as notebook:
+            with fresh_notebook(lab, f"stepping{number}") as notebook:
                 opened = notebook.page.evaluate(_RUN_CELL, _cell(folder)) / 1000
                 for work, (times, busy), limit in _moves(notebook.page):
                     measured = f"slowest {max(times):.0f} ms; checks ran during {busy} of {MOVES}"
@@ -121,10 +121,10 @@ def opening(models):
         raise Skipped("Netron is not installed")
     path = models.named("resnet50") / "inference.json"
     first, netron = [], []
-    with _lab(models) as lab, _netron(lab.browser, path) as draw:
+    with lab_for(models) as lab, _netron(lab.browser, path) as draw:
         # The first round warms the caches of both sides.
         for number in range(OPENINGS + 1):
-            with _fresh_notebook(lab, f"opening{number}") as notebook:
+            with fresh_notebook(lab, f"opening{number}") as notebook:
                 first.append(notebook.page.evaluate(_RUN_CELL, _cell(path)))
             netron.append(draw())
     ours, theirs = (median(times[1:]) / 1000 for times in (first, netron))

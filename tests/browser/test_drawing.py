@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -10,6 +12,7 @@ from tests.browser.actions import (
     wait_for_step,
 )
 from tests.draw.cases import ODD_NAME
+from tests.support.readability import SURVEY, WANTED
 
 pytestmark = pytest.mark.browser
 
@@ -32,9 +35,9 @@ def test_both_sides_pan_and_zoom_together(notebook):
     assert place(root, "before", 1) == pytest.approx([x + 40, y + 30, width], abs=1)
     root.get_by_label("Zoom in").click()
     assert place(root, "after", 1)[2] == pytest.approx(width * 1.25, abs=1)
-    assert place(root, "before", 1) == pytest.approx(place(root, "after", 1), abs=1)
+    assert place(root, "before", 1)[1:] == pytest.approx(place(root, "after", 1)[1:], abs=1)
     root.get_by_label("Show all").click()
-    assert place(root, "after", 1) == pytest.approx([x, y, width], abs=1)
+    assert place(root, "before", 1) == pytest.approx([x, y, width], abs=1)
 
 
 def test_neighbours_expand(notebook):
@@ -134,3 +137,37 @@ def test_details_that_open_under_the_drawings_come_into_sight(notebook):
     root = explore(notebook, "cases.transposes(), 'clean'")
     node(root, "before", 1).locator(".px-box").click(position={"x": 8, "y": 20})
     expect(root.locator(".px-details")).to_be_in_viewport(ratio=0.9)
+
+
+@pytest.mark.parametrize("width", [700, 1100])
+def test_every_changed_op_is_in_view_and_readable(notebook, width):
+    notebook.page.set_viewport_size({"width": width, "height": 900})
+    root = explore_example(notebook, "digits_int8", ["quant", "conv2d_bn_fuse_pass", "clean"])
+    found = root.evaluate(SURVEY, json.loads(notebook.evaluate(WANTED).strip("'")))
+    assert len(found) > 15
+    assert [each["step"] for each in found if not each["isReadable"] or each["isSaid"]] == []
+
+
+def test_a_bundle_opens_and_what_is_out_of_view_is_said(notebook):
+    root = explore(notebook, "cases.fan_out(30), cases.drop_relu")
+    wait_for_checks(root)
+    notice = root.locator(".px-pane-notice")
+    expect(node(root, "after", 31)).to_have_class("px-node px-involved")
+    root.locator("[data-side=after] [data-bundle]").get_by_text("29 ops rewired").click()
+    expect(notice).to_contain_text("marked ops out of view")
+    notice.get_by_text("Show all").click()
+    expect(notice).to_have_text("Fold again")
+    notice.get_by_text("Fold again").click()
+    expect(root.locator("[data-bundle]")).to_have_count(2)
+
+
+def test_a_folded_operand_leads_to_its_op_and_full_screen_enlarges(notebook):
+    root = explore(notebook, "cases.conv_and_norm(), 'conv2d_bn_fuse_pass'")
+    root.locator("[data-side=before]").get_by_text("variance: 4 f32").click()
+    expect(root.locator(".px-details")).to_contain_text('parameter_name"v"')
+    height = root.locator(".px-sheet").bounding_box()["height"]
+    root.get_by_label("Full screen").click()
+    expect(notebook.page.locator(".px:fullscreen")).to_be_visible()
+    assert root.locator(".px-sheet").bounding_box()["height"] > 1.5 * height
+    root.get_by_label("Full screen").click()
+    expect(notebook.page.locator(":fullscreen")).to_have_count(0)

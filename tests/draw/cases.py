@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import explorer
 from explorer.ir import Builder
 from explorer.passes import choose_passes
 from explorer.rewrite import Cursor, History, rule, run_pass
@@ -36,6 +37,20 @@ def fan_out(readers):
     build = Builder("fan")
     x = build.op("relu", build.input("x", [2]))
     return build.finish(*[build.op("tanh", x) for _ in range(readers)])
+
+
+def conv_and_norm():
+    """A convolution and a batch norm, between a relu and a tanh."""
+    build, chance = explorer.Builder("conv"), np.random.default_rng(0)
+
+    def weight(name, *shape):
+        return build.weight(name, chance.uniform(0.5, 1, shape).astype("float32"))
+
+    x = build.op("relu", build.input("x", [1, 3, 8, 8]))
+    x = build.op("conv2d", x, weight("w", 4, 3, 3, 3), paddings=[1, 1])
+    norm = [weight(name, 4) for name in ("m", "v", "s", "b")]
+    x = build.op("batch_norm_", x, *norm)
+    return build.finish(build.op("tanh", x))
 
 
 @rule("relu")

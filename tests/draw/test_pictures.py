@@ -27,6 +27,11 @@ def test_a_step_has_its_sentence_both_sides_and_signs_beside_colours():
     assert "transpose #6" in after
 
 
+def test_a_picture_names_its_step_pass_and_verdict():
+    shown = texts(step_svg(cursor_of(transposes(), "clean"), 0, verdict="exact"))
+    assert shown[0] == "Step 0 of remove_redundant_transpose_pass is exact."
+
+
 @pytest.mark.parametrize("name", [ODD_NAME, "输入 一", "a\\lb{c|d}", "]]></style>"])
 def test_names_stay_text(name):
     graph = transposes(name)

@@ -12,6 +12,7 @@ from explorer.rewrite import Cursor, Rewrite
 from explorer.tracing import Trace
 from explorer.widget.answers import JOBS, answer, describe, plain
 from explorer.widget.export.privacy import Censor
+from explorer.widget.picture import picture_requests
 from explorer.widget.session import Json, Request, Session
 from explorer.widget.tabs import TABS
 
@@ -64,9 +65,8 @@ def _frame_requests(session: Session) -> Iterator[Request]:
     if not session.trace.steps:
         yield "picture", {"step": 0}
     for step in session.trace.steps:
-        yield "picture", {"step": step.index}
-        if involved := step.verdict.involved:
-            yield "picture", {"step": step.index, "involved": involved}
+        for involved in dict.fromkeys([(), tuple(step.verdict.involved)]):
+            yield from picture_requests(session, step.index, involved)
 
 
 def _op_requests(session: Session) -> Iterator[Request]:

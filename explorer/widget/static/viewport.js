@@ -5,8 +5,8 @@ const MIN_FIT = 0.6;
 const ZOOM_RANGE = [0.1, 4];
 const DRAG_PIXELS = 4;
 
-/** Each of `canvases` is an <svg> whose first child holds the drawing. */
-export function createViewport(canvases, signal) {
+/** Each of `canvases` is an <svg> whose first child holds the drawing. `onMove` follows each change. */
+export function createViewport(canvases, signal, onMove = () => {}) {
   let view = { x: 0, y: 0, scale: 1 };
   let content = { width: 1, height: 1 };
   let isFitted = true;
@@ -15,6 +15,7 @@ export function createViewport(canvases, signal) {
     view = next;
     const transform = `translate(${view.x} ${view.y}) scale(${view.scale})`;
     for (const canvas of canvases) canvas.firstChild.setAttribute("transform", transform);
+    onMove();
   };
   const move = (next) => {
     isFitted = false;
