@@ -30,6 +30,7 @@ class Repair(Generic[Traced]):
     """`pins` are the ops to add to the first trace's, and `layers` has the layer of each.
 
     `trace` has them pinned. If the limit was not `met`, they are the best that were found.
+    `only_without_bf16` means that it was met, but by pins that leave no op in bf16.
     """
 
     met: bool
@@ -39,11 +40,18 @@ class Repair(Generic[Traced]):
     after: Drift
     trace: Traced
     outcome: str
+    only_without_bf16: bool = False
+
+    @property
+    def headline(self) -> str:
+        if self.only_without_bf16:
+            return "Only without bf16"
+        return "The limit is met" if self.met else "The limit is not met"
 
     @property
     def advice(self) -> str:
-        """What Paddle makes of pins, if there are any."""
-        return _PADDLE_AND_PINS if self.pins else ""
+        """What Paddle makes of pins, if any are needed."""
+        return _PADDLE_AND_PINS if self.pins and not self.only_without_bf16 else ""
 
     @property
     def summary(self) -> str:
@@ -55,8 +63,10 @@ class Repair(Generic[Traced]):
 
     def __repr__(self) -> str:
         change = f"SQNR {self.before.sqnr_db:z.0f} → {self.after.sqnr_db:z.0f} dB"
-        outcome = "met" if self.met else "not met"
-        return f"<Repair: limit {outcome}, {count(len(self.pins), 'pin')}, {change}>"
+        outcome = "limit met" if self.met else "limit not met"
+        if self.only_without_bf16:
+            outcome = "only without bf16"
+        return f"<Repair: {outcome}, {count(len(self.pins), 'pin')}, {change}>"
 
     def _repr_html_(self) -> str:
         drifts = [("before", self.before), ("after", self.after)]
@@ -74,7 +84,8 @@ def report_repair(search: PinSearch, trace: Traced, notes: Sequence[str]) -> Rep
     final = first.history.result.ops_by_id
     ops = [final.get(op.id, op) for op in search.pricer.baseline.graph if op.id in best.ops]
     met = goal.is_met(best.accuracy)
-    sentences = [_outcome(goal, met, len(ops))]
+    only_without_bf16 = met and bool(ops) and not _ops_in_bf16(best)
+    sentences = [_outcome(goal, met, len(ops), only_without_bf16)]
     if ops:
         sentences.append(_effect(first, best))
     if search.stopped:
@@ -82,11 +93,17 @@ def report_repair(search: PinSearch, trace: Traced, notes: Sequence[str]) -> Rep
         sentences.append(f"{search.stopped}, so {hope}.")
     pins, layers = tuple(map(OpLabel.of, ops)), tuple(op.layer for op in ops)
     before, after = first.accuracy.overall, best.accuracy.overall
-    return Repair(met, pins, layers, before, after, trace, " ".join([*sentences, *notes]))
+    outcome = " ".join([*sentences, *notes])
+    return Repair(met, pins, layers, before, after, trace, outcome, only_without_bf16)
 
 
-def _outcome(goal: Goal, met: bool, pins: int) -> str:
+def _outcome(goal: Goal, met: bool, pins: int, only_without_bf16: bool) -> str:
     ops = count(pins, "op")
+    if only_without_bf16:
+        return (
+            f"Only without bf16: the pins that were found to give {goal} leave no op in bf16. "
+            "Run the model in float32, or ask for less."
+        )
     if met and not pins:
         return f"The outputs already have {goal}: there is nothing to pin."
     if met:
@@ -101,5 +118,8 @@ def _effect(first: PinSet, best: PinSet) -> str:
     text = f"The simulated SQNR goes {change}"
     if old.metric is not None:
         text += f", the metric from {old.metric:.3g} to {new.metric:.3g}"
-    was, now = (sum(is_placed(op.attrs) for op in each.history.result) for each in (first, best))
-    return f"{text}, and the ops in bf16 from {was} to {now}."
+    return f"{text}, and the ops in bf16 from {_ops_in_bf16(first)} to {_ops_in_bf16(best)}."
+
+
+def _ops_in_bf16(pins: PinSet) -> int:
+    return sum(is_placed(op.attrs) for op in pins.history.result)

@@ -27,6 +27,7 @@ class _Job:
         self.status: dict[str, Any] = {"finished": False, "fraction": 0.0, "text": ""}
         self.failure: Exception | None = None
         self.cancelled = threading.Event()
+        self.is_interrupted = False
 
 
 class Jobs:
@@ -61,6 +62,14 @@ class Jobs:
         if job := self._jobs.pop(id_, None):
             job.cancelled.set()
 
+    def interrupt(self, id_: int) -> None:
+        """Raise KeyboardInterrupt in the job, once, so that it can give what it has so far.
+
+        If it does not catch that, its result is None.
+        """
+        if job := self._jobs.get(id_):
+            job.is_interrupted = True
+
     def cancel_all(self) -> None:
         for id_ in list(self._jobs):
             self.cancel(id_)
@@ -84,6 +93,9 @@ class Jobs:
         def progress(fraction: float, text: str) -> None:
             job.status = {"finished": False, "fraction": fraction, "text": text}
             while not job.cancelled.is_set():
+                if job.is_interrupted and fraction < 1:
+                    job.is_interrupted = False
+                    raise KeyboardInterrupt
                 if (pause := self._pause(job)) <= 0:
                     return
                 job.cancelled.wait(pause)
@@ -93,6 +105,8 @@ class Jobs:
             job.status = {"finished": True, "result": work(progress)}
         except _Cancelled:
             pass
+        except KeyboardInterrupt:
+            job.status = {"finished": True, "result": None}
         except Exception as error:
             job.failure = error
             job.status = {"finished": True}

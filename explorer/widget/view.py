@@ -9,8 +9,9 @@ import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
+from explorer.errors import ExplorerError
 from explorer.tracing import Trace
-from explorer.widget import bundle, live
+from explorer.widget import bundle, lifetime, live
 from explorer.widget.answers import answer
 from explorer.widget.session import Json, Session
 from explorer.widget.still import still_html
@@ -25,17 +26,25 @@ class Explorer(anywidget.AnyWidget):
     step = traitlets.Int(0).tag(sync=True)
 
     # Sent with the widget, so that the first picture needs no answer from a busy kernel.
-    # The front end starts afresh when it changes.
+    # It names the session on show, and the front end swaps when it changes.
     _opening = traitlets.List[Json]().tag(sync=True)
 
     _still_marker = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, trace: Trace, step: int = 0) -> None:
-        self._session = Session(trace)
+        self._family = Session(trace).family
         self._require_step(step)
         marker = f"px-still-{uuid.uuid4().hex}"
-        super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
+        # With a number in `_view_count`, ipywidgets counts the views.
+        super().__init__(
+            step=step, _opening=self._opening_at(step), _still_marker=marker, _view_count=0
+        )
         self.on_msg(self._reply)
+        lifetime.keep(self)
+
+    @property
+    def _session(self) -> Session:
+        return self._family.shown
 
     @property
     def trace(self) -> Trace:
@@ -44,8 +53,8 @@ class Explorer(anywidget.AnyWidget):
 
     @property
     def what_if(self) -> Trace | None:
-        """The trace with the changes that were made in the widget, such as pins, if any were."""
-        session = self._session.original.what_if
+        """The trace with changes, such as pins, that was last made or shown in the widget."""
+        session = self._family.what_if
         return session.trace if session else None
 
     def _opening_at(self, step: int) -> list[Json]:
@@ -54,22 +63,36 @@ class Explorer(anywidget.AnyWidget):
             {"kind": kind, "parameters": parameters, **answer(self._session, kind, parameters)}
             for kind, parameters in requests
         ]
-        # Two traces may open alike, and a trait that is set to an equal value is not sent.
-        return [*answers, {"kind": "session", "result": id(self._session)}]
+        return [*answers, {"kind": "session", "result": self._session.number}]
 
-    def _show(self, what_if: bool) -> Json:
-        """Put the what-if or the original on show, at the same place in the same pass."""
-        original = self._session.original
-        session = original.what_if if what_if else original
+    def _show(self, _asker: Session, number: int | None = None) -> Json:
+        """Put a trace on show, by default the last what-if, at the step where the user left it.
+
+        The first time, it opens at the same place in the same pass.
+        """
+        family, leaving = self._family, self._session
+        session = family.what_if if number is None else family.find(number)
         if session is None:
-            return {"error": "There is no what-if to show. Make a change first."}
-        step = _like_step(self.trace, self.step, session.trace)
-        live.stop_checking(self._session)
-        self._session = session
+            raise ExplorerError("There is no what-if to show. Make a change first.")
+        leaving.place = self.step
+        step = session.place
+        if step is None:
+            step = _like_step(self.trace, self.step, session.trace)
+        self._stop_checking()
+        family.show(session)
         opening = self._opening_at(step)
         with self.hold_sync():
             self.step, self._opening = step, opening
-        return {"result": {}}
+        return {}
+
+    def _stop_checking(self) -> None:
+        for session in self._family.sessions:
+            session.stop_checking()
+
+    @traitlets.observe("_view_count")
+    def _rest_when_unseen(self, change: Any) -> None:
+        if not change["new"]:
+            self._stop_checking()
 
     @traitlets.validate("step")
     def _validate_step(self, proposal: Any) -> int:
@@ -81,12 +104,14 @@ class Explorer(anywidget.AnyWidget):
 
     def _reply(self, _widget: object, request: Json, _buffers: object) -> None:
         kind, parameters = request["kind"], request["parameters"]
-        is_show = kind == "show"
-        reply = self._show(**parameters) if is_show else live.reply(self._session, kind, parameters)
+        if kind == "show":
+            reply = answer(self._session, kind, parameters, {kind: self._show})
+        else:
+            reply = live.reply(self._family, kind, parameters, request.get("session"))
         self.send({"id": request["id"], **reply})
 
     def close(self) -> None:
-        self._session.jobs.cancel_all()
+        self._family.jobs.cancel_all()
         super().close()
 
     def __repr__(self) -> str:
@@ -94,6 +119,7 @@ class Explorer(anywidget.AnyWidget):
         return f"<Explorer of {self.trace.name}: {count} step{'s' * (count != 1)}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[Json, Json]:
+        lifetime.keep(self)
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         still = still_html(self._session, self.step, repr(self)[1:-1], self._still_marker)
         return {**data, "text/plain": repr(self), "text/html": still}, metadata
@@ -107,11 +133,15 @@ class Explorer(anywidget.AnyWidget):
 
 
 def _like_step(trace: Trace, index: int, other: Trace) -> int:
-    """The step of `other` that is as far into the same pass. The last step stays the last."""
+    """The step of `other` that is as far into the same pass. The last step stays the last.
+
+    If `other` lacks that pass, it is the first step of the next pass that both have.
+    """
     last = max(len(other.steps) - 1, 0)
     if index < len(trace.steps) - 1:
         runs = {run.name: run for run in other.history.runs}
         for run in trace.history.runs:
-            if run.start <= index < run.stop and (like := runs.get(run.name)):
-                return min(like.start + index - run.start, max(like.stop - 1, like.start), last)
+            if index < run.stop and (like := runs.get(run.name)):
+                done = max(index - run.start, 0)
+                return min(like.start + done, max(like.stop - 1, like.start), last)
     return last

@@ -12,6 +12,25 @@ from tests.browser.actions import (
 
 pytestmark = pytest.mark.browser
 
+PLANTED = """
+import threading
+from tests.support.planted import chain
+trace = explorer.trace(chain("subtract", [1]))
+"""
+
+# The search stays at its second set of pins, and goes on reporting, until it is stopped.
+STUCK = """
+repair = trace.repair
+def stuck_repair(*limits, progress, **options):
+    def report(done, text):
+        while text.startswith("Trying 2"):
+            progress(0.5, text)
+            threading.Event().wait(0.02)
+        progress(done, text)
+    return repair(*limits, progress=report, **options)
+trace.repair = stuck_repair
+"""
+
 
 def open_view(root, title):
     panel = open_tab(root, "Precision")
@@ -72,8 +91,11 @@ def test_the_dearest_op_is_pinned_by_click_and_the_what_if_is_stepped_through(no
     wait_for_step(root, number(notebook, "len(w.what_if.steps) - 1"))
     open_view(root, "Decisions")
     expect(panel.locator(".px-causes")).to_contain_text("pinned")
-    root.locator(".px-what-if-bar").get_by_role("button").click()
+    root.get_by_role("button", name="Back to the original").click()
     expect(root.locator(".px-what-if-bar")).to_have_count(0)
+    expect(panel.locator(".px-pin")).to_contain_text(dearest.strip("'"))
+    root.press("End")
+    open_view(root, "Decisions").get_by_role("button", name="Close").click()
     expect(panel.locator(".px-causes")).to_contain_text("placed")
     expect(panel.locator(".px-causes")).not_to_contain_text("pinned")
 
@@ -84,6 +106,8 @@ def test_a_mistyped_pin_is_explained_and_a_repair_becomes_the_what_if(notebook):
     panel.get_by_label("Pin", exact=True).fill("<b>matmul")
     panel.get_by_label("Pin", exact=True).press("Enter")
     expect(panel.get_by_role("alert")).to_contain_text("'<b>matmul' matches no op")
+    panel.get_by_role("button", name="Dismiss").click()
+    expect(panel.get_by_role("alert")).to_have_count(0)
 
     open_view(root, "Repair")
     expect(panel.get_by_label("Drift limit")).not_to_have_value("")
@@ -91,6 +115,55 @@ def test_a_mistyped_pin_is_explained_and_a_repair_becomes_the_what_if(notebook):
     panel.get_by_text("Find a repair").click()
     expect(panel.locator(".px-repair")).to_contain_text("The limit is met")
     expect(panel.locator(".px-repair")).to_contain_text("Paddle")
-    panel.get_by_text("Apply as the what-if").click()
+    panel.get_by_text("Apply as a what-if").click()
     expect(panel.get_by_text("Step through it")).to_be_visible()
     assert notebook.evaluate(f"w.what_if.accuracy().overall.sqnr_db >= {limit}") == "True"
+
+
+def find_repair(panel, limit):
+    panel.get_by_label("Drift limit").fill(str(limit))
+    panel.get_by_text("Find a repair").click()
+
+
+def test_a_repair_that_leaves_no_bf16_says_so_and_goes_stale_under_a_new_limit(notebook):
+    root = notebook.show(f"{PLANTED}w = explorer.explore(trace)\nw")
+    panel = open_view(root, "Repair")
+    find_repair(panel, 200)
+    expect(panel.locator(".px-repair .px-verdict.px-lossy")).to_have_text("! Only without bf16")
+    expect(panel.locator(".px-stale-note")).to_be_hidden()
+    panel.get_by_label("Drift limit").fill("30")
+    expect(panel.locator(".px-stale-note")).to_contain_text("an SQNR of at least 200 dB")
+    panel.get_by_text("Find a repair").click()
+    expect(panel.locator(".px-repair .px-verdict.px-exact")).to_have_text("✓ The limit is met")
+    expect(panel.locator(".px-stale-note")).to_be_hidden()
+
+
+def test_a_repair_runs_on_in_a_what_if_and_gives_the_best_so_far_when_cancelled(notebook):
+    root = notebook.show(f"{PLANTED}{STUCK}w = explorer.explore(trace)\nw")
+    panel = open_view(root, "Repair")
+    find_repair(panel, 200)
+    expect(panel).to_contain_text("Trying 2 pins")
+    open_view(root, "What if").get_by_label("Pin", exact=True).fill("Planted")
+    panel.get_by_role("button", name="Pin", exact=True).click()
+    panel.get_by_text("Step through it").click()
+    expect(root.locator(".px-what-if-bar")).to_be_visible()
+    open_view(root, "Repair").get_by_role("button", name="Cancel").click()
+    expect(panel.locator(".px-repair")).to_contain_text("The best keeps 1 op in float32")
+    root.get_by_role("button", name="Back to the original").click()
+    expect(root.locator(".px-original-bar")).to_be_visible()
+    expect(open_view(root, "Repair").locator(".px-layers")).to_contain_text("Planted")
+
+
+def test_pins_are_listed_and_outlast_a_pass_that_is_switched_off(notebook):
+    root = notebook.show(f"{PLANTED}w = explorer.explore(trace, pins='Planted')\nw")
+    panel = open_view(root, "What if")
+    op = notebook.evaluate("str(trace.pin('matmul').pins[-1])").strip("'")
+    panel.get_by_label("Pin", exact=True).fill(op.split("#")[1])
+    panel.get_by_label("Pin", exact=True).press("Enter")
+    chips = ["Planted · from Python", f"{op}✕"]
+    expect(panel.locator(".px-pin")).to_have_text(chips)
+    go_to(root, 0)
+    open_tab(root, "Step").get_by_role("button", name="this match").click()
+    expect(root.locator(".px-what-if-bar")).to_contain_text("What-if 2: switched off")
+    expect(open_view(root, "What if").locator(".px-pin")).to_have_text(chips)
+    expect(panel.locator(".px-stale-note")).to_contain_text("do not change what-if 2")

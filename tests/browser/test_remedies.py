@@ -4,11 +4,29 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import explore, explore_example, go_to, open_tab, wait_for_checks
+from tests.browser.actions import (
+    explore,
+    explore_example,
+    go_to,
+    open_tab,
+    wait_for_checks,
+    wait_for_step,
+)
 
 pytestmark = pytest.mark.browser
 
 FAULTS = "__import__('tests.check.test_faults', fromlist=['*'])"
+
+# An export that goes on only once it is `released`.
+HELD_EXPORT = """
+import threading
+released, findings = threading.Event(), w.trace.review.findings
+def held_findings(progress=None):
+    while progress and not released.wait(0.02):
+        progress(0, "Held")
+    return findings(progress)
+w.trace.review.findings = held_findings
+"""
 
 
 def at_the_wrong_step(notebook):
@@ -16,13 +34,6 @@ def at_the_wrong_step(notebook):
     wait_for_checks(root)
     go_to(root, int(notebook.evaluate("w.trace.first_wrong().index")))
     return root, open_tab(root, "Step")
-
-
-def test_reduce_writes_a_folder_and_says_where(notebook):
-    _, panel = at_the_wrong_step(notebook)
-    panel.get_by_role("button", name="Reduce").click()
-    expect(panel.locator(".px-reduction")).to_contain_text("It reproduces", timeout=60_000)
-    assert (Path(panel.locator(".px-reduction code").inner_text()) / "reproduce.py").exists()
 
 
 @pytest.mark.parametrize("kind", ["match", "pattern", "pass"])
@@ -63,3 +74,34 @@ def test_the_header_gives_the_outcome_and_a_finding_leads_to_its_step(notebook):
     root.locator(".px-findings summary").click()
     root.get_by_role("button", name="Go to step 0").click()
     expect(root).to_have_attribute("data-step", "0")
+
+
+def test_a_reduction_and_an_export_outlast_what_ifs_which_are_then_compared(notebook):
+    root, panel = at_the_wrong_step(notebook)
+    panel.get_by_role("button", name="Reduce").click()
+    expect(panel.locator(".px-reduction")).to_contain_text("It reproduces", timeout=60_000)
+    assert (Path(panel.locator(".px-reduction code").inner_text()) / "reproduce.py").exists()
+    notebook.evaluate(f"exec({HELD_EXPORT!r})")
+    root.get_by_role("button", name="Export").click()
+    root.get_by_text("The whole trace as HTML").click()
+    for number, kind in enumerate(["match", "pass"], start=1):
+        panel.get_by_role("button", name=f"this {kind}").click()
+        expect(root.locator(".px-what-if-bar")).to_contain_text(f"What-if {number}")
+        root.press("End")
+        root.get_by_role("button", name="Back to the original").click()
+        expect(root.locator(".px-original-bar")).to_be_visible()
+        wait_for_step(root, 0)
+        expect(panel.locator(".px-reduction")).to_contain_text("It reproduces")
+    with notebook.page.expect_download():
+        notebook.evaluate("released.set()")
+
+    root.get_by_role("button", name="Compare all 3").click()
+    rows = root.locator(".px-what-if-list tbody tr")
+    expect(rows.locator(".px-verdict")).to_have_text(["✕ fail", "✓ pass", "✓ pass"])
+    sizes = notebook.evaluate("len(w.what_if.result), len(w.what_if.steps)")
+    expect(rows.last.locator("td")).to_contain_text([str(n) for n in ast.literal_eval(sizes)])
+    rows.get_by_role("button", name="What-if 1", exact=True).click()
+    expect(root.locator(".px-what-if-bar")).to_contain_text("switched off: the match")
+    assert notebook.evaluate("w.trace is w.what_if and w.trace.switched_off[0].kind") == "'match'"
+    rows.get_by_role("button", name="Remove what-if 2").click()
+    expect(rows).to_have_count(2)

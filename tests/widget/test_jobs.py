@@ -1,3 +1,4 @@
+import contextlib
 import threading
 
 import pytest
@@ -48,6 +49,24 @@ def test_a_cancelled_job_ends_at_its_next_report_even_if_it_catches_exceptions()
     released.set()
     join_jobs()
     assert reached == []
+
+
+@pytest.mark.parametrize("catches", [True, False])
+def test_an_interrupted_job_gives_what_it_has(catches):
+    jobs, entered, released = Jobs(), threading.Event(), threading.Event()
+
+    def search(progress):
+        with contextlib.suppress(KeyboardInterrupt if catches else ()):
+            return held(entered, released, [])(progress)
+        progress(0.95, "tidying")
+        return "the best so far"
+
+    id_ = jobs.start(search)
+    entered.wait(60)
+    jobs.interrupt(id_)
+    released.set()
+    join_jobs()
+    assert jobs.poll(id_) == {"finished": True, "result": "the best so far" if catches else None}
 
 
 def test_a_failure_is_raised_by_the_poll():

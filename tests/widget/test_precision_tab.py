@@ -6,6 +6,7 @@ import pytest
 
 import explorer
 from explorer.widget import Explorer
+from tests.support.planted import chain
 from tests.widget.test_jobs import join_jobs
 
 
@@ -21,14 +22,14 @@ def widget(trace):
     widget.close()
 
 
-def reply_to(widget, kind, **parameters):
+def reply_to(widget, kind, /, **parameters):
     replies = []
     widget.send = replies.append
     widget._handle_custom_msg({"id": "a", "kind": kind, "parameters": parameters}, [])
     return json.loads(json.dumps(replies[0], allow_nan=False))
 
 
-def ask(widget, kind, **parameters):
+def ask(widget, kind, /, **parameters):
     reply = reply_to(widget, kind, **parameters)
     assert "error" not in reply, reply
     return reply["result"]
@@ -78,7 +79,7 @@ def test_pins_make_a_what_if_that_its_line_of_python_reproduces(widget, trace):
     assert shown["after"]["overall"]["sqnr_db"] == again.accuracy().overall.sqnr_db
     assert len(shown["before"]["map"]["conversions"]) == len(trace.conversions)
     assert len(shown["after"]["map"]["conversions"]) == len(again.conversions)
-    assert run(widget, "pin", pins=[]) == {"pins": []}
+    assert run(widget, "pin", pins=[])["pins"] == []
     assert widget.what_if is None
 
 
@@ -89,17 +90,27 @@ def test_a_pin_that_matches_nothing_is_refused_and_keeps_the_what_if(widget):
 
 
 def test_the_what_if_goes_on_show_in_the_same_pass_and_back(widget, trace):
-    assert "no what-if" in reply_to(widget, "show", what_if=True)["error"]
+    assert "no what-if" in reply_to(widget, "show")["error"]
     run(widget, "pin", pins=["matmul"])
     widget.step = trace.history.runs[2].start
-    ask(widget, "show", what_if=True)
+    ask(widget, "show")
     assert widget.trace is widget.what_if
     assert widget.step == widget.trace.history.runs[2].start != trace.history.runs[2].start
     assert ask(widget, "overview")["change"] == "pinned to float32: matmul"
-    assert ask(widget, "pinned")["isOnShow"]
-    widget.step = len(widget.trace.steps) - 1
-    ask(widget, "show", what_if=False)
-    assert (widget.trace, widget.step) == (trace, len(trace.steps) - 1)
+    widget.step = last = len(widget.trace.steps) - 1
+    ask(widget, "show", number=0)
+    assert (widget.trace, widget.step) == (trace, trace.history.runs[2].start)
+    ask(widget, "show", number=ask(widget, "pinned")["number"])
+    assert (widget.trace, widget.step) == (widget.what_if, last)
+
+
+def test_an_ops_number_is_a_pin_and_pins_from_python_are_listed(trace):
+    first, second = trace.pin("matmul").pins[:2]
+    widget = Explorer(trace.pin(first.id))
+    shown = run(widget, "pin", pins=[str(second.id), f"#{second.id}"])
+    assert (shown["given"], shown["givenOps"], shown["pins"]) == ([first], [first.id], [second])
+    assert widget.what_if.pins == (first, second)
+    assert "There is no op #99999" in last_poll(widget, "pin", pins=["99999"])["error"]
 
 
 def test_a_repairs_pins_give_its_drift_as_a_what_if(widget, trace):
@@ -113,6 +124,18 @@ def test_a_repairs_pins_give_its_drift_as_a_what_if(widget, trace):
     applied = run(widget, "pin", pins=[pin["op"] for pin in found["pins"]])
     assert applied["after"]["overall"]["sqnr_db"] == found["after"]["sqnr_db"]
     assert float(found["after"]["sqnr_db"]) >= limit
+
+
+def test_a_limit_that_needs_every_op_in_float32_is_not_called_a_repair():
+    trace = explorer.trace(chain("subtract", [1]))
+    found, usual = trace.repair(200), trace.repair(30)
+    assert (found.only_without_bf16, found.headline) == (True, "Only without bf16")
+    assert "bfloat16" not in {row.precision for row in found.trace.placements}
+    assert found.summary.startswith("Only without bf16: ")
+    assert "Only without bf16" in found._repr_html_()
+    assert repr(found).startswith("<Repair: only without bf16, ")
+    assert (usual.only_without_bf16, usual.headline) == (False, "The limit is met")
+    assert not found.trace.repair(200).only_without_bf16
 
 
 def test_closing_stops_a_job(widget, trace, monkeypatch):

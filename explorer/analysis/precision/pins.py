@@ -20,6 +20,7 @@ Pin: TypeAlias = Op | int | str
 Pins: TypeAlias = Pin | Iterable[Pin]
 
 _LABEL = re.compile(r"(?P<kind>[\w.]*)\s*#(?P<id>\d{1,18})")
+_NUMBER = re.compile(r"\d{1,18}")
 _FORMS = "Give an op such as 'conv2d #12', an op type such as 'matmul', or a layer's name."
 
 
@@ -51,6 +52,8 @@ def _named(graph: Graph, ops: list[Op], pin: int | str) -> list[Op]:
         return [_numbered(graph, int(label["id"]), label["kind"])]
     found = [op for op in ops if _family(op.kind) == _family(text)]
     found = found or [op for op in ops if _is_in_layer(op, text.strip("/"))]
+    if not found and _NUMBER.fullmatch(text):
+        return [_numbered(graph, int(text), "")]
     if not found:
         raise ExplorerError(f"The pin {pin!r} matches no op.{_nearest(ops, text)} {_FORMS}")
     return found

@@ -7,7 +7,7 @@ export function requestKey(kind, parameters = {}) {
   return `${kind} ${JSON.stringify(parameters, Object.keys(parameters).sort())}`;
 }
 
-function unwrap(reply) {
+export function unwrap(reply) {
   if ("error" in reply) throw new Error(reply.error);
   return reply.result;
 }
@@ -46,25 +46,6 @@ export function storedTransport(index, load) {
     const result = structuredClone(unwrap((await replies)[found.place]));
     return found.position === position ? result : { ...result, storedAt: found.position };
   };
-}
-
-/** Asks the kernel. Every view of a widget hears every reply, so ids carry a prefix. */
-export function kernelTransport(model, signal) {
-  const prefix = Math.random().toString(36).slice(2);
-  const waiting = new Map();
-  let sent = 0;
-  const receive = (reply) => {
-    waiting.get(reply.id)?.(reply);
-    waiting.delete(reply.id);
-  };
-  model.on("msg:custom", receive);
-  signal.addEventListener("abort", () => model.off("msg:custom", receive));
-  return (kind, parameters = {}) =>
-    new Promise((resolve) => {
-      const id = `${prefix}-${sent++}`;
-      waiting.set(id, resolve);
-      model.send({ id, kind, parameters });
-    }).then(unwrap);
 }
 
 /** Runs `job` one call at a time. Calls made meanwhile become one, so no backlog builds. */

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.analysis.precision.accuracy import measure_accuracy
+from explorer.analysis.precision.pins import find_pinned
 from explorer.progress import Progress
 from explorer.tracing import Trace
-from explorer.widget.session import Json, Presenter, Session
+from explorer.widget.session import PINNED, Json, Presenter, Session
 from explorer.widget.tabs.precision_map import outline
-
-_KEPT = "pinned"
 
 
 def workload(session: Session, progress: Progress) -> Json:
@@ -42,31 +41,60 @@ def prices(session: Session, progress: Progress) -> Json:
 
 
 def pin(session: Session, progress: Progress, pins: Sequence[str]) -> Json:
-    """Make the what-if the original with `pins`. With none, there is no what-if."""
-    original = session.original
+    """Add a what-if: the original with `pins`. The what-ifs of earlier pins stay in the list."""
+    family, original = session.family, session.original.trace
     if not pins:
-        original.what_if = None
+        if family.what_if is family.pinned:
+            family.what_if = family.shown if family.shown.number else None
+        family.pinned = None
         return pinned(session)
     progress(0, "Running the passes again")
-    trace = original.trace.pin(*pins)
-    before, after = _side(original.trace, progress), _side(trace, progress)
+    trace = original.pin(*pins)
+    pins = list(dict.fromkeys(_in_full(pin, trace) for pin in pins))
+    before, after = _side(original, progress), _side(trace, progress)
     # The last chance for a cancelled job to leave the what-if as it is.
     progress(1.0, "Done")
-    what_if = session.propose(trace, f"pinned to float32: {', '.join(pins)}")
-    what_if.kept[_KEPT] = {
+    what_if = session.propose(trace, describe_pins(pins), frozenset(pins))
+    what_if.kept[PINNED] = {
+        "number": what_if.number,
         "pins": pins,
         "before": before,
         "after": after,
         "code": f"trace.pin({', '.join(map(repr, pins))})",
     }
+    family.pinned = what_if
     return pinned(session)
 
 
 def pinned(session: Session) -> Json:
-    """The what-if beside the original, if pins made it."""
-    what_if = session.original.what_if
-    comparison = what_if.kept.get(_KEPT) if what_if else None
-    return {**comparison, "isOnShow": session is what_if} if comparison else {"pins": []}
+    """The pins that were `given` in Python, and the widget's, with what they change."""
+    what_if, original = session.family.pinned, session.original.trace
+    given = dict.fromkeys(_in_full(pin, original) for pin in original.request.pins)
+    return {
+        **(what_if.kept[PINNED] if what_if else {"pins": []}),
+        "given": list(given),
+        "givenOps": [label.id for label in original.pins],
+    }
+
+
+def added_pins(original: Trace, trace: Trace) -> tuple[str, ...]:
+    added = (pin for pin in trace.request.pins if pin not in original.request.pins)
+    return tuple(_in_full(pin, trace) for pin in added)
+
+
+def describe_pins(pins: Sequence[str]) -> str:
+    return f"pinned to float32: {', '.join(pins)}"
+
+
+def _in_full(pin: int | str, trace: Trace) -> str:
+    """An op's number becomes its label: "242" is "add #242"."""
+    number = str(pin).strip().removeprefix("#")
+    if number.isdecimal():
+        # A layer may have a number for its name.
+        first, *others = find_pinned(trace.baseline.graph, [pin])
+        if not others and first.id == int(number):
+            return str(first)
+    return str(pin)
 
 
 def repair(
@@ -83,6 +111,8 @@ def repair(
     limit = f"sqnr_db={sqnr_db!r}" if max_abs is None else f"max_abs={max_abs!r}"
     return {
         "met": found.met,
+        "onlyWithoutBf16": found.only_without_bf16,
+        "headline": found.headline,
         "pins": [{"op": op, "layer": layer} for op, layer in pins],
         "before": found.before,
         "after": found.after,

@@ -9,6 +9,7 @@ from pathlib import Path
 from explorer.progress import Progress
 from explorer.tracing.switching import Switchable, describe
 from explorer.widget.session import Json, Presenter, Session
+from explorer.widget.tabs.precision_jobs import added_pins, describe_pins
 
 
 def reduce(session: Session, progress: Progress, step: int | None = None) -> Json:
@@ -32,7 +33,10 @@ def switch_off(session: Session, progress: Progress, kind: str, step: int | None
     without = trace.without(what)
     # The last chance for a cancelled job to leave the what-if as it is.
     progress(1.0, "Done")
-    session.propose(without, f"switched off: {describe(without.switched_off)}")
+    pins = added_pins(session.original.trace, without)
+    change = f"switched off: {describe(without.switched_off)}"
+    off = frozenset((switch.kind, switch.key) for switch in without.switched_off)
+    session.propose(without, f"{change}; {describe_pins(pins)}" if pins else change, (off, pins))
     return {}
 
 

@@ -4,7 +4,7 @@ import { count } from "../format.js";
 import { createStore } from "../store.js";
 import { createConversions, createDecisions } from "./precision_decisions.js";
 import { createInspector } from "./precision_inspector.js";
-import { createPins, createWhatIf } from "./precision_pins.js";
+import { NO_PINS, createPins, createWhatIf } from "./precision_pins.js";
 import { createPrice } from "./precision_price.js";
 import { createRepair } from "./precision_repair.js";
 
@@ -24,7 +24,7 @@ export function create(app) {
     picked: null, // an op's id
     conversions: null, // { position, rows }
     prices: null,
-    pinned: { pins: [] },
+    pinned: NO_PINS,
   });
   tab.pins = createPins(app, tab);
   const inspector = createInspector(app, tab);
@@ -48,6 +48,8 @@ export function create(app) {
   tab.watch(["view"], ({ view }) => (app.memory.precisionView = view));
   tab.open = (title) => buttons[VIEWS.findIndex((view) => view.title === title)].click();
   app.watch(["selected"], ({ selected }) => selected && tab.set({ picked: selected.op }));
+  // The Repair view is shared, and may have moved to another trace.
+  app.watch(["isHidden"], ({ isHidden }) => !isHidden && made.size && update().catch(app.fail));
   const bar = h(".px-precision-bar", {}, h(".px-segments", {}, buttons), tab.pins.status, moment);
   return { element: h(".px-precision", {}, bar, h(".px-precision-body", {}, content, inspector.element)), update };
 }

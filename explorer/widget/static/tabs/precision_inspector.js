@@ -92,8 +92,9 @@ function typeOf(label) {
 /** Pins are offered where they would change the result, and where they can be taken back. */
 function pinControls(app, tab, { op, op_id: id, layer }) {
   const result = rowsAt(tab.state.placements, app.overview.steps);
-  const movable = result.filter((row) => row.precision === "bfloat16" || row.cause === "pinned");
-  const { pins } = tab.state.pinned;
+  const { pins, givenOps } = tab.state.pinned;
+  if (givenOps.includes(id)) return h("p.px-quiet.px-needs-kernel", {}, "This pin was given in Python. To free the op, use ", h("code", {}, "trace.unpin"), ".");
+  const movable = result.filter((row) => row.precision === "bfloat16" || (row.cause === "pinned" && !givenOps.includes(row.op_id)));
   const kind = typeOf(op);
   const toggle = (label, pin, matches) => {
     const [isPinned, n] = [pins.includes(pin), movable.filter(matches).length];

@@ -1,6 +1,6 @@
 // What the Precision tab's views have in common.
 import { h } from "../dom.js";
-import { decibels, figure, percent, shortLayer } from "../format.js";
+import { decibels, figure, shortLayer } from "../format.js";
 
 export const LAYER_COLUMN = { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) };
 
@@ -11,9 +11,9 @@ export const DRIFT_FIGURES = [
   { title: "Top-1 agreement", key: "top1", show: agreement, sign: 1 },
 ];
 
-/** Rounds down, so that 100% means every row. */
-function agreement(share) {
-  return percent(Math.floor(share * 1000 + 1e-9) / 1000);
+/** Rounds down, so that 100.0% means every row. Python's text does the same. */
+export function agreement(share) {
+  return `${(Math.floor(share * 1000 + 1e-9) / 10).toFixed(1)}%`;
 }
 
 export function chip(precision, text = precision) {
