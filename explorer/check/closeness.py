@@ -53,10 +53,15 @@ class Outliers:
         self._excuse(tolerance * np.maximum(np.abs(self._old[self.indices]), 1))
         return self
 
+    @property
+    def worst(self) -> tuple[int, ...]:
+        """The element that `example` names."""
+        index = self.indices[np.argmax(self._gaps[self.indices])]
+        return tuple(int(each) for each in np.unravel_index(index, self._shape))
+
     def example(self) -> str:
         index = self.indices[np.argmax(self._gaps[self.indices])]
-        place = [int(each) for each in np.unravel_index(index, self._shape)]
-        size = abs(self._old[index])
+        place, size = list(self.worst), abs(self._old[index])
         return f"off by {self._gaps[index]:.3g} at {place}, where the size is {size:.3g}"
 
     def _excuse(self, allowed: Array) -> None:

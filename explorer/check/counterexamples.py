@@ -74,7 +74,8 @@ class Challenge:
             f"{self._when(probe)}. "
             "The model may never produce such values."
         )
-        return Verdict(UNCHECKED, reason, ground=Ground.PROBE).but(counterexample=inputs)
+        verdict = Verdict(UNCHECKED, reason, ground=Ground.PROBE)
+        return verdict.but(counterexample=inputs, comparison=other.comparison)
 
     def _when(self, probe: Probe) -> str:
         """If the probe passes once it is clipped to the real range, name the bound that matters."""

@@ -7,11 +7,13 @@ import math
 import numpy as np
 
 from explorer.check.closeness import TOLERANCE, Outliers
+from explorer.check.comparison import Comparison, Pair
 from explorer.check.readings import AFTER, BEFORE, Readings
 from explorer.check.region import Watch
 from explorer.check.rounded_weights import rounded_weights_explain
 from explorer.check.verdict import CLOSE, EXACT, LOSSY, UNCHECKED, WRONG, Ground, Verdict
 from explorer.evaluate.difference import Difference, compare, severity, weakest_channel
+from explorer.evaluate.terms import Term
 from explorer.executor.registry import REAL, UNROUNDED, WIDE, Arithmetic
 
 # The jitter stands for long float32 sums. In float64 only the rounding of folded constants is
@@ -21,6 +23,7 @@ _FOLDING_SHARE = 1 / 8
 _LARGEST_EXCUSE = 1e-3
 _RUINED_CHANNEL_DB = 10.0
 _COARSER = 1.5
+_MOST_PAIRS = 8
 
 
 class Measure:
@@ -30,11 +33,44 @@ class Measure:
         self.readings = readings
         self.culprit: Watch | None = None
         self._rounds_weights = False
+        # The arithmetic of the verdict's figures, and a pair of which its reason names a part.
+        self._arithmetic = REAL
+        self._named: Pair | None = None
 
     def verdict(self) -> Verdict:
         verdict = self._failure() or self._compared()
-        if verdict != LOSSY:
+        if verdict == LOSSY:
+            verdict = self._weighed(verdict)
+        if self.culprit is None or verdict == EXACT:
             return verdict
+        return verdict.but(comparison=self._comparison(self.culprit))
+
+    def _comparison(self, culprit: Watch) -> Comparison:
+        readings = self.readings
+        differing = (w for w, found in readings.differences(REAL).items() if not found.is_zero)
+        pairs = [self._pair(culprit, self._arithmetic), *filter(None, [self._named])]
+        pairs += [self._pair(watch, REAL) for watch in differing]
+        # Many readers may get the same two tensors.
+        distinct: dict[tuple[Term, Term], Pair] = {}
+        for pair in pairs:
+            if (named := self._named) and pair.watch == named.watch:
+                pair = pair._replace(axis=named.axis, element=named.element)
+            distinct.setdefault((pair.before, pair.after), pair)
+        return Comparison(
+            tuple(distinct.values())[:_MOST_PAIRS],
+            readings.recording.feeds,
+            readings.frame.iteration,
+            bool(readings.swaps),
+            readings.seeded,
+            readings.skips_overflow,
+        )
+
+    def _pair(self, watch: Watch, arithmetic: Arithmetic) -> Pair:
+        old, new = (self.readings.term(watch, arithmetic, side) for side in (BEFORE, AFTER))
+        return Pair(watch, old, new, is_wide=arithmetic == WIDE)
+
+    def _weighed(self, verdict: Verdict) -> Verdict:
+        """A loss may be grave whatever its SQNR."""
         if any(each.integral for each in self.readings.differences(REAL).values()):
             reason = f"Integers change. {verdict.reason}"
             return self._by_accuracy(verdict.but(ruins_a_part=True, reason=reason))
@@ -49,6 +85,7 @@ class Measure:
             old, new = (readings.value(watch, REAL, side) for side in (BEFORE, AFTER))
             sqnr, axis, index = weakest_channel(old, new)
             if sqnr < _RUINED_CHANNEL_DB:
+                self._named = self._pair(watch, REAL)._replace(axis=axis)
                 return f"Channel {index} of axis {axis} keeps only {sqnr:z.1f} dB."
         return None
 
@@ -153,10 +190,14 @@ class Measure:
     def _wrong(self, watch: Watch, wide: Difference, outliers: Outliers | None) -> Verdict:
         self.culprit = watch
         shown = self.readings.differences(REAL)[watch]
-        shown = wide if shown.is_zero else shown
+        if shown.is_zero:
+            shown, self._arithmetic = wide, WIDE
         # Beside a large value, the largest difference would not say what is wrong.
         is_faint = outliers is not None and shown.relative < _LARGEST_EXCUSE
-        gap = outliers.example() if outliers and is_faint else _gap(shown)
+        gap = _gap(shown)
+        if outliers and is_faint:
+            gap = outliers.example()
+            self._named = self._pair(watch, WIDE)._replace(element=outliers.worst)
         return Verdict(WRONG, shown.mismatch or f"other values: {gap}", shown)
 
     def _keeps_its_digits(self, watch: Watch) -> bool:

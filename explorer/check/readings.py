@@ -62,12 +62,23 @@ class Readings:
 
     def value(self, watch: Watch, arithmetic: Arithmetic, after: bool) -> Data:
         data = self.terms.value(self.of(arithmetic, after).seen[watch])
-        if not self.skips_overflow or not isinstance(data, np.ndarray):
+        if not self.skips_overflow:
             return data
-        old = self.terms.value(self.of(REAL, BEFORE).seen[watch])
-        if np.shape(old) != data.shape or (is_finite := np.isfinite(old)).all():
-            return data
-        return np.where(is_finite, data, np.zeros((), data.dtype))
+        return _without_overflow([data, self.terms.value(self.of(REAL, BEFORE).seen[watch])])
+
+    def term(self, watch: Watch, arithmetic: Arithmetic, after: bool) -> Term:
+        """A recipe for `value`, which stays good once the graph has moved on."""
+        term = self.of(arithmetic, after).seen[watch]
+        if not self.skips_overflow:
+            return term
+        old = self.of(REAL, BEFORE).seen[watch]
+        return self.terms.derive("without overflow", [term, old], _without_overflow)
+
+    @property
+    def seeded(self) -> str | None:
+        """Why the region's inputs rest on made-up values, if they do."""
+        inputs = self.of(REAL, BEFORE).scope.inputs.values()
+        return next((term.seeded for term in inputs if term.seeded), None)
 
     def differences(self, arithmetic: Arithmetic) -> dict[Watch, Difference]:
         return {watch: self._difference(watch, arithmetic) for watch in self.watches}
@@ -110,6 +121,14 @@ class Readings:
             else:
                 seen[watch] = scope.read(op, watch.operand)
         return Reading(scope, seen)
+
+
+def _without_overflow(args: list[Data]) -> Data:
+    data, old = args
+    if not isinstance(data, np.ndarray) or np.shape(old) != data.shape:
+        return data
+    is_finite = np.isfinite(old)
+    return data if is_finite.all() else np.where(is_finite, data, np.zeros((), data.dtype))
 
 
 def _shape(data: Data) -> object:

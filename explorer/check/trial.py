@@ -37,9 +37,7 @@ class Trial:
 
     @property
     def seeded(self) -> str | None:
-        """Why the region's inputs rest on made-up values, if they do."""
-        inputs = self.readings.of(REAL, BEFORE).scope.inputs.values()
-        return next((term.seeded for term in inputs if term.seeded), None)
+        return self.readings.seeded
 
     @cached_property
     def changes_the_computation(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any
 
+from explorer.check.comparison import Comparison
 from explorer.evaluate.difference import Difference
 from explorer.executor.interpreter import Feeds
 
@@ -41,7 +42,7 @@ class Verdict(str):
     `reason` is a sentence. `error` is the largest difference (`max_abs`) over the tensor's largest
     magnitude; it and `sqnr_db` are None where nothing was measured. `involved` holds the ids of
     ops that the step did not change but that are part of the fault. `counterexample` holds the
-    inputs on which the step differs, by name.
+    inputs on which the step differs, by name, and `comparison` the tensors that differ.
     """
 
     reason: str
@@ -52,6 +53,7 @@ class Verdict(str):
     sqnr_db: float | None
     ground: Ground
     counterexample: Feeds | None = None
+    comparison: Comparison | None = None
     # Whether it changes integers, ruins a channel or spoils a quantiser, whatever its SQNR.
     ruins_a_part = False
 
@@ -72,6 +74,10 @@ class Verdict(str):
             verdict.error, verdict.max_abs = difference.relative, difference.max_abs
             verdict.sqnr_db = difference.sqnr_db
         return verdict
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Recipes can be neither pickled nor copied, so a copy goes without them."""
+        return {**vars(self), "comparison": None}
 
     @property
     def is_large_loss(self) -> bool:

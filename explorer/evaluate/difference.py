@@ -140,9 +140,8 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
     if reference.dtype == other.dtype == np.float32 and (quick := _in_float32(reference, other)):
         return quick
     integral = reference.dtype.kind in "biu" and other.dtype.kind in "biu"
-    wide = np.result_type(np.float64, *(a.dtype for a in (reference, other) if a.dtype.kind == "c"))
     with np.errstate(all="ignore"):
-        a, b = reference.astype(wide).ravel(), other.astype(wide).ravel()
+        a, b = _widened(reference, other)
         gap = np.abs(a - b)
         largest = float(gap.max())
         if not math.isfinite(largest):
@@ -150,14 +149,34 @@ def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
                 mismatch = mismatch or "new NaNs"
             if (np.isinf(b) & np.isfinite(a)).any():
                 mismatch = mismatch or "new infinities"
-            alike = (a == b) | (np.isnan(a) & np.isnan(b))
-            gap = np.where(alike, 0, np.where(np.isnan(gap), np.inf, gap))
+            gap = _settled(gap, a, b)
             a, largest = np.where(np.isfinite(a), a, 0), float(gap.max())
         # Unequal int64s can be one float64.
         largest = max(largest, 1.0) if integral else largest
         size = np.abs(a)
         signal, noise = float(size @ size), float(gap @ gap)
     return Difference(largest, float(size.max()), signal, noise, integral, mismatch)
+
+
+def gaps_between(reference: Array, other: Array) -> Array:
+    """Each element's distance, flat, as `compare` counts it."""
+    with np.errstate(all="ignore"):
+        a, b = _widened(reference, other)
+        gaps = _settled(np.abs(a - b), a, b)
+    if reference.dtype.kind in "biu" and other.dtype.kind in "biu":
+        return np.asarray(np.maximum(gaps, (reference != other).ravel()))
+    return gaps
+
+
+def _widened(reference: Array, other: Array) -> tuple[Array, Array]:
+    wide = np.result_type(np.float64, *(a.dtype for a in (reference, other) if a.dtype.kind == "c"))
+    return reference.astype(wide).ravel(), other.astype(wide).ravel()
+
+
+def _settled(gaps: Array, a: Array, b: Array) -> Array:
+    """Two NaNs or two like infinities are equal. Beside anything else they are infinitely far."""
+    alike = (a == b) | (np.isnan(a) & np.isnan(b))
+    return np.where(alike, 0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
 def _in_float32(reference: Array, other: Array) -> Difference | None:

@@ -15,11 +15,15 @@ _CANDIDATES = 8
 
 
 class Frame:
-    """Each value of a block as it was defined. Values from outside are in `parent`."""
+    """Each value of a block as it was defined. Values from outside are in `parent`.
+
+    `iteration` is that of the innermost loop around the block, counted from 0.
+    """
 
     def __init__(self, block: int, parent: Frame | None = None) -> None:
         self.block = block
         self.parent = parent
+        self.iteration: int | None = parent.iteration if parent else None
         self.terms: dict[int, Term] = {}
 
     def find(self, value: int) -> Term | None:
@@ -67,7 +71,11 @@ class SamplingInterpreter(SeededInterpreter):
         start = {id_: self.memory[id_] for id_ in self.overwritten if id_ in self.memory}
         start.update(zip((value.id for value in block.args), args, strict=False))
         frame.terms = {id_: Term(data, seeded=self.stand_in) for id_, data in start.items()}
-        self._executions.setdefault(block.id, _Executions()).add(frame)
+        executions = self._executions.setdefault(block.id, _Executions())
+        if block.parent is not None and block.parent.kind == "while":
+            earlier = [each.iteration or 0 for each in executions.last if each.parent is outer]
+            frame.iteration = earlier[0] + 1 if earlier else 0
+        executions.add(frame)
         try:
             return super().run_block(block, args)
         finally:

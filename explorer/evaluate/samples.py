@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ from explorer.executor.registry import REAL, Arithmetic
 from explorer.executor.seeded import seeded_feeds
 from explorer.ir import Array, Graph
 from explorer.rewrite import Cursor, History
+
+
+class Occurrence(NamedTuple):
+    """What a value holds in one sample and, inside a loop, in one iteration."""
+
+    term: Term
+    sample: int
+    iteration: int | None
 
 
 class Samples:
@@ -97,14 +106,29 @@ class Samples:
 
         There are none for a value that is never computed, or is only a seeded stand-in.
         """
+        terms = dict.fromkeys(each.term for each in self.occurrences(position, value))
+        found = [(self.terms.value(term), term.failure) for term in terms]
+        return [data for data, failed in found if isinstance(data, np.ndarray) and not failed]
+
+    def occurrences(self, position: int, value: int) -> list[Occurrence]:
+        """Those of `tensors`, not yet computed. A value that no feed affects has only one."""
         with self._lock:
             graph = self._cursor.seek(position)
-            if value not in graph.values_by_id:
+            if (defined := graph.values_by_id.get(value)) is None:
                 return []
+            if (name := defined.parameter_name) in graph.weights:
+                # Recording would run the model's loops.
+                return [Occurrence(self.terms.constant(graph.weights[name]), 0, None)]
             if self._recorded is None or self._recorded[0] != position:
                 self._recorded = position, self.record(graph)
-            block = graph.values_by_id[value].block.id
-            frames = (f for each in self._recorded[1] for f in each.frames.get(block, []))
-            terms = dict.fromkeys(frame.terms[value] for frame in frames if value in frame.terms)
-            found = [(self.terms.value(term), term.failure) for term in terms]
-            return [data for data, failed in found if isinstance(data, np.ndarray) and not failed]
+            found = [
+                Occurrence(frame.terms[value], sample, frame.iteration)
+                for sample, recording in enumerate(self._recorded[1])
+                for frame in recording.frames.get(defined.block.id, [])
+                if value in frame.terms
+            ]
+        return found[:1] if all(each.term.fixed for each in found) else found
+
+    def index_of(self, feeds: Mapping[str, Term]) -> int | None:
+        """Which sample a recording's feeds are. None if they were made at other sizes."""
+        return next((at for at, each in enumerate(self._feed_terms) if each is feeds), None)

@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from heapq import nsmallest
 
+from explorer.analysis.statistics import summarise
+from explorer.draw.roles import operand_roles
 from explorer.draw.wording import clipped, scale_text, type_text
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
 from explorer.ir.attrs import format_attr
+from explorer.ir.traits import YIELD
+from explorer.progress import Progress
 from explorer.rewrite import Cursor
 from explorer.widget.session import Json, Request, Session
 
@@ -67,9 +71,55 @@ def users_requests(session: Session) -> Iterator[Request]:
         yield from (("users", {"op": id_, "position": position}) for id_ in sorted(ids))
 
 
-def statistics(session: Session, position: int, value: int) -> Json:
-    """Asked for apart from the rest, since it may have to run the model."""
-    return {"statistics": session.trace.statistics(position, value)}
+def loop_variables(session: Session, position: int) -> Json:
+    """What feeds each argument of a loop's body, by id. It changes while its readers do not."""
+    return {"variables": _loop_variables(session.graph_at(position))}
+
+
+def loop_variable_requests(session: Session) -> Iterator[Request]:
+    """For the export: wherever the answer changes."""
+    history = session.trace.history
+    cursor, last = Cursor(history), dict[str, Json]()
+    for position in range(len(history.rewrites) + 1):
+        if (found := _loop_variables(cursor.seek(position))) != last:
+            yield "loop_variables", {"position": position}
+        last = found
+
+
+def _loop_variables(graph: Graph) -> dict[str, Json]:
+    found = {}
+    for block in graph.blocks_by_id.values():
+        if (loop := block.parent) is None:
+            continue
+        end = block.last if block.last and block.last.name == YIELD else None
+        # The condition comes first, among the loop's operands and among those of its yield.
+        for index, argument in enumerate(block.args, 1):
+            found[str(argument.id)] = {
+                "loop": {"op": loop.id, "label": loop.label},
+                "first": _feeder(loop, index),
+                "next": end and _feeder(end, index),
+            }
+    return found
+
+
+def _feeder(reader: Op, index: int) -> Json | None:
+    """A value that is itself a loop variable has no producer, so it leads to `reader`."""
+    value = reader.inputs[index] if index < len(reader.inputs) else None
+    if value is None:
+        return None
+    op = value.op or reader
+    return {"label": value.label, "op": op.id, "opLabel": op.label, "isMade": op is value.op}
+
+
+def statistics(
+    session: Session, progress: Progress | None = None, *, position: int, value: int
+) -> Json:
+    """A job, since it may have to run the model."""
+    pause = None if progress is None else lambda share: progress(share, "Reading the tensor")
+    if pause:
+        # While the user steps, most of these are cancelled before they cost anything.
+        pause(0)
+    return {"statistics": summarise(session.trace.samples.tensors(position, value), pause)}
 
 
 def _describe(op: Op, graph: Graph) -> Json:
@@ -82,12 +132,16 @@ def _describe(op: Op, graph: Graph) -> Json:
             for name, value in sorted(op.attrs.items())
             if name not in BOOKKEEPING
         ],
-        "inputs": [_value(value, graph) for value in op.inputs if value is not None],
-        "outputs": [_value(value, graph) for value in op.outputs if value.type is not None],
+        "inputs": [
+            {**describe_value(value, graph), "role": role}
+            for value, role in zip(op.inputs, operand_roles(op), strict=True)
+            if value is not None
+        ],
+        "outputs": [describe_value(value, graph) for value in op.outputs if value.type is not None],
     }
 
 
-def _value(value: Value, graph: Graph) -> Json:
+def describe_value(value: Value, graph: Graph) -> Json:
     scale = graph.scales.get(value.id)
     return {
         "id": value.id,

@@ -1,6 +1,8 @@
 // The panel for the selected op. It follows that op from step to step.
 import { button, facts, fill, h, link } from "./dom.js";
 import { count, decibels, figure, percent, shortPassName } from "./format.js";
+import { createRunner } from "./jobs.js";
+import { showTensor } from "./tensor_links.js";
 import { oneAtATime } from "./transport.js";
 
 // Statistics may run the model, so they wait until the user has stopped stepping.
@@ -12,10 +14,12 @@ const MAX_LINKS = 24;
 export function createDetails(app, place) {
   const panel = h("aside.px-details", { hidden: "" });
   const isHere = () => Boolean(app.state.selected) && app.state.selected.place === place;
+  const runner = createRunner(app, { cancellable: false });
   let timer;
   const refresh = oneAtATime(async () => {
     const { selected, step } = app.state;
     clearTimeout(timer);
+    runner.cancel();
     // A tab pans to the selected op at once, so it must know what room is left.
     if (place) panel.hidden = !isHere();
     if (isHere()) {
@@ -23,10 +27,13 @@ export function createDetails(app, place) {
       const op = await app.request("op", { op: selected.op, position });
       if ("storedAt" in op) op.position = withinLife(op.events, position);
       op.users = await app.request("users", { op: selected.op, position: op.position });
+      if (op.inputs.some(({ producer }) => producer === null)) {
+        op.loopVariables = (await app.request("loop_variables", { position: op.position })).variables;
+      }
       const slots = op.outputs.slice(0, MEASURED_RESULTS).map(() => h(".px-statistics.px-needs-kernel", {}, "…"));
       fill(panel, describe(app, op, slots));
       panel.dataset.op = selected.op;
-      if (!app.offline) timer = setTimeout(() => measure(app, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
+      if (!app.offline) timer = setTimeout(() => measure(runner, op, slots).catch(app.fail), STATISTICS_DELAY_MS);
     }
     const opens = panel.hidden && isHere();
     panel.hidden = !isHere();
@@ -53,22 +60,49 @@ function describe(app, op, slots) {
   const moment = op.position ? `after step ${count(op.position - 1)}` : "in the original model";
   const close = button("✕", "Close (Esc)", () => app.select(null));
   const follow = (id) => app.set({ selected: { ...app.state.selected, op: id } });
-  const operand = ({ label, type, producer }) => [
-    producer === null ? label : link(label, () => follow(producer)),
-    type,
+  const row = (value, name) => [
+    h("div", {}, value.role && h("span.px-quiet.px-role", {}, `${value.role}: `), name),
+    seeValues(app, value, op.position),
+    h(".px-quiet", {}, value.type),
   ];
+  const result = (value, index) => [h(".px-value", {}, row(value, value.label)), slots[index]];
+  const operand = (value) => {
+    const variable = op.loopVariables?.[value.id];
+    const source = value.producer ?? variable?.loop.op;
+    const name = source === undefined ? value.label : link(value.label, () => follow(source));
+    return h(".px-value", {}, row(value, name), variable && feeders(variable, follow));
+  };
   return [
     h(".px-details-title", {}, h("b", {}, op.label), close),
     h(".px-quiet", {}, `${op.name}, ${moment}`),
     section("Source layer", op.layer && h("code", {}, op.layer)),
-    section("Results", op.outputs.map((value, i) => [facts([[value.label, value.type]]), slots[i]])),
+    section("Results", op.outputs.map(result)),
     section("In the real predictor", op.realError && facts(realError(op.realError))),
-    section("Operands", op.inputs.length && facts(op.inputs.map(operand))),
+    section("Operands", op.inputs.map(operand)),
     section("Users", op.users.total && opLinks(op.users.first, op.users.total, follow)),
     section("Steps", op.events.map((event) => eventLine(app, event))),
     section("Attributes", op.attrs.length && facts(op.attrs)),
     app.offline && section("Statistics", h(".px-quiet", {}, "They need the live widget. This file holds no tensors.")),
   ];
+}
+
+function seeValues(app, { id, label }, position) {
+  const onclick = () => showTensor(app, id, position);
+  const title = `See the values of ${label}`;
+  return h("button.px-see-values.px-needs-kernel", { type: "button", title, "aria-label": title, onclick }, "values");
+}
+
+/** A loop variable has no producer. The loop gives its first value, and the body each later one. */
+function feeders({ loop, first, next }, follow) {
+  const line = (lead, { label, op, opLabel, isMade }) =>
+    h("div", {}, h("span.px-quiet", {}, lead), `${label} ${isMade ? "from" : "through"} `, link(opLabel, () => follow(op)));
+  return h(
+    ".px-loop-feeders",
+    {},
+    h(".px-quiet", {}, "a variable of ", link(loop.label, () => follow(loop.op))),
+    first && line("first ", first),
+    next && line("then ", next),
+  );
 }
 
 function realError({ sqnr_db: total, own_sqnr_db: own, is_astray: isAstray }) {
@@ -98,11 +132,13 @@ function eventLine(app, { step, what, pass }) {
   );
 }
 
-async function measure(app, op, slots) {
+async function measure(runner, op, slots) {
   for (const [index, slot] of slots.entries()) {
-    if (!slot.isConnected || !app.state.selected) return;
-    const value = op.outputs[index].id;
-    const { statistics } = await app.request("statistics", { position: op.position, value });
+    if (!slot.isConnected) return;
+    fill(slot, runner.element);
+    const answer = await runner.run("statistics", { position: op.position, value: op.outputs[index].id });
+    if (!answer) return;
+    const { statistics } = answer;
     fill(slot, statistics ? facts(summarise(statistics)) : "There are no statistics for it.");
   }
 }

@@ -6,6 +6,7 @@ from explorer.widget.session import Tab
 
 _NAMES = (
     "step",
+    "tensor",
     "scales",
     "precision",
     "why_not",

@@ -40,6 +40,7 @@ def step_account(session: Session, step: int) -> Json:
         "pattern": shown.pattern,
         "notes": [*shown.rewrite.notes, *(verdict.notes if verdict else ())],
         "verdict": verdict and {"name": verdict, "reason": verdict.reason},
+        "hasDifference": verdict is not None and verdict.comparison is not None,
         "changes": list(islice(changes, _MAX_CHANGES)),
         "moreChanges": sum(1 for _ in changes),
         "rule": _rule(shown.rewrite.rule),

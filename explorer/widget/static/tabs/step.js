@@ -2,6 +2,7 @@
 import { fill, h, link } from "../dom.js";
 import { VERDICTS, count, verdictBadge } from "../format.js";
 import { createRemedies } from "../remedies.js";
+import { showDifference } from "../tensor_links.js";
 
 const SIGNS = { removed: "−", added: "+", changed: "~", rewired: "→", recorded: "•" };
 
@@ -23,7 +24,9 @@ export function create(app) {
     const pass = app.passAt(step);
     const notes = [...answer.notes, ...(pass?.notes ?? [])];
     const kinds = answer.switches;
-    fill(verdict, explain(answer.verdict));
+    const toDifference = { type: "button", onclick: () => showDifference(app) };
+    const seeWhere = h("button.px-button.px-see-difference.px-needs-kernel", toDifference, "See where the values differ");
+    fill(verdict, explain(answer.verdict), answer.hasDifference && seeWhere);
     remedies.element.hidden = !kinds.length;
     remedies.show({ step, kinds, isFault: answer.verdict?.name === "wrong" });
     fill(rest, notes.map(note), changes(app, answer));

@@ -1,0 +1,1 @@
+"""Looking into one tensor, or at where two differ."""
