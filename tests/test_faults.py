@@ -7,21 +7,20 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.hangs import limit_a_hang
+
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "paddle-faults.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"\| `pir-explorer (check faults/(\w+) [^`]*)` \| `([^`]+)` \|", PAGE)
-
-
-def python(*arguments, folder):
-    return subprocess.run(
-        [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8"
-    )
+MAY_HANG = [line for line, name, _ in ROWS if name == "negative_perm"]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    python(ROOT / "assets" / "faults.py", "faults", folder=folder).check_returncode()
+    subprocess.run(
+        [sys.executable, ROOT / "assets" / "faults.py", "faults"], cwd=folder, check=True
+    )
     return folder
 
 
@@ -31,14 +30,18 @@ def test_the_page_lists_every_program(folder):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"),
+    ("line", "words"),
     [
-        pytest.param(command, words, id=name, marks=[pytest.mark.paddle] * ("paddle" in command))
-        for command, name, words in ROWS
+        pytest.param(line, words, id=name, marks=[pytest.mark.paddle] * ("paddle" in line))
+        for line, name, words in ROWS
     ],
 )
-def test_the_command_reports_the_fault(folder, monkeypatch, command, words):
-    monkeypatch.setenv("EXPLORER_PADDLE_TIMEOUT", "30")
-    done = python("-m", "explorer", *command.split(), folder=folder)
-    assert done.returncode == 1, done.stderr
-    assert words in done.stdout
+def test_the_command_reports_the_fault(command, folder, monkeypatch, line, words):
+    monkeypatch.chdir(folder)
+    if line in MAY_HANG:
+        limit_a_hang(monkeypatch)
+    else:
+        monkeypatch.setenv("EXPLORER_PADDLE_TIMEOUT", "30")
+    code, out, errors = command(*line.split())
+    assert code == 1, errors
+    assert words in out

@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,10 +18,12 @@ from typing import Any, Literal, NamedTuple
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.progress import pulse
-from explorer.replay.scripts.launch import NO_ROOM, OUTPUT
+from explorer.replay.children import Child, Order, environment, running
+from explorer.replay.scripts.launch import LOG, NO_ROOM, OUTPUT
 
 SCRIPTS = Path(__file__).parent / "scripts"
 TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
+KEEP_VARIABLE = "EXPLORER_PADDLE_KEEP"
 _DEFAULT_SECONDS = 120.0
 _POLL_SECONDS = 0.05
 _SHOWN_CALLS = 4
@@ -80,11 +81,12 @@ def require_room(folder: Path) -> None:
 
 
 class PaddleProcess:
-    """The Paddle of the interpreter `python`, by default this one. Each run starts it afresh."""
+    """The Paddle of the interpreter `python`, by default this one. Each run has a new process."""
 
     def __init__(self, python: PathLike | None = None, timeout: float | None = None) -> None:
         self.python = sys.executable if python is None else _find_interpreter(python)
-        self.timeout = _default_timeout() if timeout is None else timeout
+        self.timeout = _seconds(TIMEOUT_VARIABLE) if timeout is None else timeout
+        self._keep = _seconds(KEEP_VARIABLE, may_be_zero=True)
         self._version: str | None = None
 
     @property
@@ -119,13 +121,11 @@ class PaddleProcess:
         report, version = folder / "outcome.json", folder / "version.txt"
         report.unlink(missing_ok=True)
         (folder / "job.json").write_text(json.dumps(job))
-        child = self._start(str(Path(script).absolute()) if script else "", folder, env or {})
-        with child:
-            try:
-                code = self._wait(child, progressed)
-            finally:
-                child.kill()
-        log = _COLOUR.sub("", (folder / "log.txt").read_text("utf-8", errors="replace"))
+        path = str(Path(script).absolute()) if script else ""
+        order = Order(self.python, environment(env or {}), path, folder.resolve(), self._keep)
+        with running(order) as child:
+            code = self._wait(child, progressed)
+        log = _COLOUR.sub("", (folder / LOG).read_text("utf-8", errors="replace"))
         if code == NO_ROOM:
             raise no_room()
         require_room(folder)
@@ -146,36 +146,16 @@ class PaddleProcess:
         self.require(2, 6)
         return outcome
 
-    def _start(self, script: str, folder: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
-        # The user's own logging settings would hide, move or bury the lines that are read.
-        inherited = {key: text for key, text in os.environ.items() if not key.startswith("GLOG_")}
-        with (folder / "log.txt").open("wb") as log, (folder / OUTPUT).open("wb") as output:
-            try:
-                return subprocess.Popen(
-                    [self.python, str(SCRIPTS / "launch.py"), script],
-                    cwd=folder,
-                    env={**inherited, "TMPDIR": str(folder.resolve()), **env},
-                    stdin=subprocess.PIPE,
-                    stdout=output,
-                    stderr=log,
-                )
-            except OSError as error:
-                raise ExplorerError(
-                    f"Cannot start {self.python}: {error.strerror}. Name a Python interpreter."
-                ) from None
-
-    def _wait(self, child: subprocess.Popen[bytes], progressed: Callable[[], bool]) -> int | None:
+    def _wait(self, child: Child, progressed: Callable[[], bool]) -> int | None:
         """The exit code, or None once the time is up."""
         deadline = time.monotonic() + self.timeout
-        while True:
-            try:
-                return child.wait(_POLL_SECONDS)
-            except subprocess.TimeoutExpired:
-                pulse()
-                if progressed():
-                    deadline = time.monotonic() + self.timeout
-                elif time.monotonic() > deadline:
-                    return None
+        while (code := child.wait(_POLL_SECONDS)) is None:
+            pulse()
+            if progressed():
+                deadline = time.monotonic() + self.timeout
+            elif time.monotonic() > deadline:
+                break
+        return code
 
     def _outcome(
         self, code: int | None, said: dict[str, Any], log: str, output: str
@@ -239,8 +219,8 @@ def _find_interpreter(python: PathLike) -> str:
     return str(Path(found).absolute())
 
 
-def _default_timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE) or str(_DEFAULT_SECONDS)
-    if not re.fullmatch(r"\d+\.?\d*", text) or not float(text):
-        raise ExplorerError(f"{TIMEOUT_VARIABLE} is {text!r}. Set it to a number of seconds.")
+def _seconds(variable: str, may_be_zero: bool = False) -> float:
+    text = os.environ.get(variable) or str(_DEFAULT_SECONDS)
+    if not re.fullmatch(r"\d+\.?\d*", text) or not (float(text) or may_be_zero):
+        raise ExplorerError(f"{variable} is {text!r}. Set it to a number of seconds.")
     return float(text)

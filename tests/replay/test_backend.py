@@ -8,8 +8,8 @@ import pytest
 import explorer
 from explorer import ExplorerError
 from explorer.ir.attrs import Double
-from explorer.replay.process import TIMEOUT_VARIABLE
 from explorer.rewrite import rule
+from tests.support.hangs import limit_a_hang
 from tests.support.parity import differences
 from tests.support.small import conv, normal, scale, start
 
@@ -161,8 +161,9 @@ def test_a_crash_names_the_pass():
 
 @needs_paddle
 def test_a_hang_keeps_the_earlier_steps(tmp_path, monkeypatch):
-    monkeypatch.setenv(TIMEOUT_VARIABLE, "15")
-    trace = replay(small_network(), "clean", paddle_python=tampered(tmp_path, "time.sleep(600)"))
+    python = tampered(tmp_path, "time.sleep(600)")
+    limit_a_hang(monkeypatch, python)
+    trace = replay(small_network(), "clean", paddle_python=python)
     assert (trace.failure.pass_name, trace.failure.ending) == ("matmul_scale_fuse_pass", "hang")
     assert len(trace.steps) == 1
 

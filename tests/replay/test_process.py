@@ -2,28 +2,17 @@
 
 import os
 import signal
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from explorer import ExplorerError
-from explorer.replay.process import TIMEOUT_VARIABLE, PaddleProcess
+from explorer.replay.process import KEEP_VARIABLE, TIMEOUT_VARIABLE, PaddleProcess
 
 
-@pytest.fixture
-def script(tmp_path, monkeypatch):
-    (tmp_path / "paddle.py").write_text("__version__ = '9.9'")
-    (tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
-
-    def write(body):
-        (tmp_path / "script.py").write_text(f"import os, sys, time\ndef main(job):\n    {body}")
-        return tmp_path / "script.py"
-
-    yield write
-    assert not list((tmp_path / "scratch").iterdir())
+@pytest.fixture(autouse=True, params=["120", "0"], ids=["forked", "plain"])
+def keep(request, monkeypatch):
+    monkeypatch.setenv(KEEP_VARIABLE, request.param)
 
 
 def test_a_result_comes_back_with_the_log_and_the_version(script):
@@ -91,13 +80,27 @@ def test_an_interpreter_without_paddle_says_how_to_install_it(script, tmp_path):
         PaddleProcess().run(script("pass"))
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [("import os; os.abort()", "Aborted"), ("import time; time.sleep(600)", "within 2 seconds")],
+)
+def test_an_import_that_crashes_or_hangs_is_reported(script, tmp_path, source, words):
+    (tmp_path / "paddle.py").write_text(source)
+    with pytest.raises(ExplorerError, match=f"cannot import Paddle .*{words}"):
+        PaddleProcess(timeout=2 if "sleep" in source else 60).run(script("pass"))
+
+
 @pytest.mark.parametrize("python", ["no/such/python", Path(__file__).parent, 3])
 def test_a_bad_interpreter_is_refused(python):
     with pytest.raises(ExplorerError, match="interpreter"):
         PaddleProcess(python)
 
 
-def test_a_bad_time_limit_is_refused(monkeypatch):
-    monkeypatch.setenv(TIMEOUT_VARIABLE, "soon")
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [(TIMEOUT_VARIABLE, "soon"), (TIMEOUT_VARIABLE, "0"), (KEEP_VARIABLE, "-1")],
+)
+def test_a_bad_time_limit_is_refused(monkeypatch, variable, text):
+    monkeypatch.setenv(variable, text)
     with pytest.raises(ExplorerError, match="number of seconds"):
         PaddleProcess()

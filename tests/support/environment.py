@@ -18,5 +18,13 @@ def cpu_flags():
 
 
 def chromium_path():
-    names = [os.environ.get("EXPLORER_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    named = os.environ.get("EXPLORER_CHROMIUM")
+    return _first_program(named, "chromium", "chromium-browser", "google-chrome")
+
+
+def firefox_path():
+    return _first_program(os.environ.get("EXPLORER_FIREFOX"), "firefox-esr", "firefox")
+
+
+def _first_program(*names):
     return next(filter(None, (shutil.which(name) for name in names if name)), None)
