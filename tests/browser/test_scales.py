@@ -35,7 +35,7 @@ def test_scales_follow_the_step_and_sort_filter_and_lead_back(notebook):
     panel.get_by_label("Filter").fill("WEIGHT")
     expect(rows).to_have_count(4)
     panel.get_by_label("Filter").fill("")
-    panel.get_by_role("button", name="Scale").dblclick()
+    panel.get_by_role("button", name="Scale", exact=True).dblclick()
     rows.first.click()
     wait_for_step(root, notebook.evaluate("max(w.trace.scales, key=lambda row: row.scale).step"))
 
@@ -46,6 +46,9 @@ def test_the_worst_scale_is_first_and_its_histogram_shows_what_it_clips(notebook
     worst = table_rows(panel).first
     expect(worst).to_contain_text("pool2d_0.tmp_0")
     expect(worst).to_contain_text("clips heavily")
+    panel.get_by_label("Filter").fill(worst.locator("td").nth(3).inner_text())
+    expect(table_rows(panel)).to_contain_text(["%"])
+    expect(panel.locator(".px-total")).to_have_text("1 of 21 scales")
     worst.click()
     wait_for_step(root, 4)
     expect(panel.locator(".px-plot-limit-text")).to_have_text("0.387")
@@ -66,3 +69,13 @@ def test_a_scale_that_no_pass_deletes_is_plotted_and_found(notebook, passes):
         "next(op.id for op in w.trace.result if op.inputs and op.inputs[0].label == 'linear_1.w_0')"
     )
     expect(root.locator(f".px-node.px-selected[data-op='{op}']").first).to_be_visible()
+
+
+def test_a_scale_of_a_legacy_model_draws_its_op_before_the_translation(notebook):
+    root = explore_example(notebook, "digits_int8_legacy", "quant")
+    panel = measured(root)
+    panel.get_by_label("Filter").fill("linear_1.w_0")
+    table_rows(panel).first.click()
+    reads = "any(v.label == 'linear_1.w_0' for v in op.inputs)"
+    op = notebook.evaluate(f"next(op.id for op in w.trace.history.first if {reads})")
+    expect(root.locator(f"[data-drawn-op='{op}']").first).to_be_visible()

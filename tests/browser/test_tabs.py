@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from tests.browser.actions import (
     explore,
     explore_example,
+    go_to,
     open_tab,
     table_rows,
     wait_for_step,
@@ -41,3 +42,54 @@ def test_ir_text_is_a_diff_whose_window_grows(notebook):
     expect(panel.locator(".px-kept")).to_have_count(6)
     panel.get_by_text("Show more lines").click()
     expect(panel.locator(".px-kept").nth(12)).to_be_attached()
+
+
+def test_ir_text_has_op_ids_and_the_whole_program_before_the_first_step(notebook):
+    panel = open_tab(explore(notebook, "cases.transposes(), 'clean'"), "IR text")
+    removed = notebook.evaluate("min(w.trace.steps[0].rewrite.edit.effect().removed)")
+    expect(panel.locator(".px-removed .px-line-op").first).to_have_text(f"#{removed}")
+    for side in ("before", "after"):
+        panel.get_by_role("button", name=f"{side} step 0").click()
+        ids = notebook.evaluate(f"' '.join(f'#{{op.id}}' for op in w.trace.steps[0].{side})")
+        expect(panel.locator(".px-program .px-line-op")).to_have_text(ids.strip("'").split())
+
+
+def test_a_float32_row_is_filtered_by_its_precision_and_draws_its_op(notebook):
+    root = explore(notebook, "explorer.example('digits_cnn'), 'bf16', pins='matmul'")
+    go_to(root, int(notebook.evaluate("len(w.trace.steps) - 1")))
+    panel = open_tab(root, "Precision")
+    kept = "[row for row in w.trace.placements if row.precision == 'float32']"
+    panel.get_by_label("Filter").fill("float32")
+    rows = table_rows(panel)
+    expect(rows.locator(".px-chip")).to_have_text(
+        ["float32"] * int(notebook.evaluate(f"len({kept})"))
+    )
+    op = notebook.evaluate(f"next(row.op_id for row in {kept} if row.step is None)")
+    rows.filter(has_text=f"#{op}").first.press("Enter")
+    expect(root.locator(f"[data-drawn-op='{op}']").first).to_be_visible()
+    notebook.page.keyboard.press("Home")
+    wait_for_step(root, 0)
+
+
+def test_every_table_keeps_its_last_columns_in_sight_beside_the_file_browser(notebook):
+    # The file browser leaves the notebook what a window of this width does.
+    notebook.page.set_viewport_size({"width": 1130, "height": 1100})
+    root = explore_example(notebook, "digits_int8", ["quant", "bf16"])
+    go_to(root, int(notebook.evaluate("len(w.trace.steps) - 1")))
+    for tab, view, headings in [
+        ("Scales", None, ["Clipped", "Step"]),
+        ("Precision", "Decisions", ["Reason", "Step"]),
+        ("Precision", "Conversions", ["Why it is there", "Step"]),
+        ("Precision", "Price", ["Outputs, alone"]),
+        ("Why not", "Matches now", ["Would do"]),
+    ]:
+        panel = open_tab(root, tab)
+        if view:
+            panel.get_by_role("button", name=view, exact=True).click()
+        for heading in headings:
+            expect(panel.get_by_role("button", name=heading, exact=True)).to_be_visible()
+        scroller = panel.locator(".px-table-frame > .px-scroller").element_handle()
+        notebook.page.wait_for_function("(e) => e.scrollWidth <= e.clientWidth", arg=scroller)
+    panel = open_tab(root, "Scales")
+    panel.get_by_text("more columns").click()
+    expect(panel.get_by_role("button", name="Operand")).to_be_visible()

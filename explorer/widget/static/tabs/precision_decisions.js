@@ -2,7 +2,7 @@
 import { fill, h, link } from "../dom.js";
 import { count } from "../format.js";
 import { createRunner } from "../jobs.js";
-import { createTable, rowsAt } from "../table.js";
+import { createTable, rowsAt, visit } from "../table.js";
 import { oneAtATime } from "../transport.js";
 import { createMap } from "./precision_map.js";
 import { LAYER_COLUMN, chip, scaled } from "./precision_parts.js";
@@ -10,22 +10,26 @@ import { LAYER_COLUMN, chip, scaled } from "./precision_parts.js";
 // The map waits for a pause in the stepping, which it would otherwise slow.
 const SETTLE_MS = 120;
 
+export const OP_COLUMNS = [
+  { key: "op", title: "Op", width: 160 },
+  { ...LAYER_COLUMN, width: 170, grows: true, spare: 4 },
+  { key: "precision", title: "Precision", width: 84, terms: ["float32", "float16", "bfloat16", "int8"], show: (row) => chip(row.precision) },
+];
+
 const DECISION_COLUMNS = [
-  { key: "op", title: "Op", width: "175px" },
-  { ...LAYER_COLUMN, width: "22%" },
-  { key: "precision", title: "Precision", width: "84px", show: (row) => chip(row.precision) },
-  { key: "cause", title: "Cause", width: "130px" },
-  { key: "reason", title: "Reason" },
-  { key: "step", title: "Step", numeric: true, width: "62px" },
+  ...OP_COLUMNS,
+  { key: "cause", title: "Cause", width: 116, terms: [], spare: 1 },
+  { key: "reason", title: "Reason", width: 240, grows: true, wraps: true },
+  { key: "step", title: "Step", numeric: true, width: 62 },
 ];
 
 const CONVERSION_COLUMNS = [
-  { key: "op", title: "Conversion", width: "160px", show: (row) => `${row.kind === "quantize" ? "▼" : "▲"} ${row.op}` },
-  { key: "source", title: "From", width: "17%" },
-  { key: "to", title: "To", width: "15%" },
-  { key: "bytes", title: "Bytes", numeric: true, width: "76px", show: (row) => (row.bytes === null ? "" : scaled(row.bytes, "B")) },
-  { key: "reason", title: "Why it is there" },
-  { key: "made_at", title: "Step", numeric: true, width: "62px" },
+  { key: "op", title: "Conversion", width: 150, show: (row) => `${row.kind === "quantize" ? "▼" : "▲"} ${row.op}` },
+  { key: "source", title: "From", width: 120, grows: true, spare: 2 },
+  { key: "to", title: "To", width: 120, grows: true, spare: 1 },
+  { key: "bytes", title: "Bytes", numeric: true, width: 70, spare: 3, show: (row) => (row.bytes === null ? "" : scaled(row.bytes, "B")) },
+  { key: "reason", title: "Why it is there", width: 210, grows: true, wraps: true },
+  { key: "made_at", title: "Step", numeric: true, width: 62 },
 ];
 
 export function createDecisions(app, tab) {
@@ -62,11 +66,6 @@ export async function fetchConversions(app, tab, position) {
   const { rows } = await app.request("conversions", { position });
   tab.set({ conversions: { position, rows } });
   return rows;
-}
-
-function visit(app, op, step) {
-  if (step !== null) app.go(step);
-  app.select(op);
 }
 
 function followMap(app, tab, alsoShow) {

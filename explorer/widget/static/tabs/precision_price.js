@@ -3,30 +3,34 @@ import { fill, h, svg } from "../dom.js";
 import { count, decibels, figure } from "../format.js";
 import { createRunner } from "../jobs.js";
 import { plot } from "../plot.js";
-import { createTable } from "../table.js";
-import { DRIFT_FIGURES, LAYER_COLUMN, chip, onWidth } from "./precision_parts.js";
+import { createTable, rowsAt, visit } from "../table.js";
+import { OP_COLUMNS } from "./precision_decisions.js";
+import { DRIFT_FIGURES, onWidth } from "./precision_parts.js";
 
 const DECADES = 6;
 const LABELLED_RANKS = 3;
 const BADGE_PITCH = 16;
 
-const measure = (key, title, width, show) => ({ key, title, width, numeric: true, show: (row) => (row[key] == null ? "" : show(row[key])) });
+const measure = (key, title, width, show, spare = 0) => ({ key, title, width, spare, numeric: true, show: (row) => (row[key] == null ? "" : show(row[key])) });
 const error = (value) => (Number(value) ? Number(value).toExponential(1).replace("Infinity", "∞") : figure(value));
 const COLUMNS = [
-  measure("rank", "Rank", "62px", count),
-  { key: "op", title: "Op", width: "165px" },
-  LAYER_COLUMN,
-  { key: "precision", title: "Precision", width: "84px", show: (row) => chip(row.precision) },
-  measure("own_error", "Own error", "82px", error),
-  measure("own_sqnr_db", "Its SQNR", "80px", decibels),
-  measure("accumulated_error", "Accumulated", "104px", error),
-  measure("accumulated_sqnr_db", "Its SQNR", "80px", decibels),
-  measure("output_sqnr_db", "Outputs, alone", "118px", decibels),
+  measure("rank", "Rank", 62, count),
+  ...OP_COLUMNS,
+  measure("own_error", "Own error", 80, error, 2),
+  measure("own_sqnr_db", "Own SQNR", 86, decibels),
+  measure("accumulated_error", "Accumulated error", 130, error, 3),
+  measure("accumulated_sqnr_db", "Accumulated SQNR", 136, decibels, 1),
+  measure("output_sqnr_db", "Outputs, alone", 118, decibels),
 ];
 
 export function createPrice(app, tab) {
   const pick = (row) => tab.set({ picked: row.op_id });
-  const table = createTable({ columns: COLUMNS, noun: "op", onPick: pick });
+  function open(row) {
+    const decision = rowsAt(tab.state.placements, app.overview.steps).find((each) => each.op_id === row.op_id);
+    pick(row);
+    visit(app, row.op_id, decision?.step);
+  }
+  const table = createTable({ columns: COLUMNS, noun: "op", onPick: open });
   const runner = createRunner(app, { cancellable: false });
   const [outputs, chart] = [h(".px-outputs"), h(".px-price-plot")];
   let width = 0;

@@ -2,27 +2,27 @@
 import { fill, h } from "../dom.js";
 import { count, decibels, figure, percent, shortLayer } from "../format.js";
 import { createRunner } from "../jobs.js";
-import { createTable, rowsAt } from "../table.js";
+import { createTable, rowsAt, visit } from "../table.js";
 import { scaleView, showScale } from "./scale_view.js";
 
 const known = (key, show) => (row) => (row[key] == null ? "" : show(row[key], row));
-const number = (key, title, width, show = String) => ({ key, title, width, numeric: true, show: known(key, show) });
+const number = (key, title, width, show = String, spare = 0) => ({ key, title, width, spare, numeric: true, show: known(key, show) });
 
 const COLUMNS = [
-  number("rank", "Rank", "58px"),
-  { key: "name", title: "Tensor", show: showName },
-  number("sqnr_db", "SQNR", "68px", decibels),
-  number("clipped", "Clipped", "72px", showShare),
-  { key: "flagged", title: "Flags", width: "132px", optional: true, show: showFlags },
-  { key: "consumer", title: "Consumer", width: "13%" },
-  number("operand", "Operand", "66px"),
-  { key: "kind", title: "Kind", width: "78px" },
-  number("bits", "Bits", "40px"),
-  number("scale", "Scale", "112px", (_, row) => showScale(row)),
-  number("step_size", "Step size", "74px", (size) => figure(size)),
-  number("seen_max", "Range seen", "108px", (max, row) => `${figure(row.seen_min)} to ${figure(max)}`),
-  { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) },
-  number("step", "Step", "58px"),
+  number("rank", "Rank", 62),
+  { key: "name", title: "Tensor", width: 160, grows: true, show: showName },
+  number("sqnr_db", "SQNR", 68, decibels),
+  number("clipped", "Clipped", 72, showShare),
+  { key: "flagged", title: "Flags", width: 132, optional: true, show: showFlags },
+  { key: "consumer", title: "Consumer", width: 140, grows: true, spare: 2 },
+  number("operand", "Operand", 70, String, 7),
+  { key: "kind", title: "Kind", width: 78, terms: ["weight", "activation", "observer"], spare: 3 },
+  number("bits", "Bits", 44, String, 5),
+  number("scale", "Scale", 112, (_, row) => showScale(row), 1),
+  number("step_size", "Step size", 76, (size) => figure(size), 6),
+  number("seen_max", "Range seen", 120, (max, row) => `${figure(row.seen_min)} to ${figure(max)}`, 4),
+  { key: "layer", title: "Layer", width: 150, grows: true, optional: true, spare: 8, show: (row) => shortLayer(row.layer) },
+  number("step", "Step", 62),
 ];
 
 export function create(app) {
@@ -45,7 +45,8 @@ export function create(app) {
 
   async function pick(row) {
     choose(row.id);
-    find(app, row);
+    // The step that deletes a scale's ops leaves only their consumer to select.
+    visit(app, row.deletedBy === null ? row.op : row.consumer_id, row.deletedBy);
     await measuring;
     if (!plots.has(row.id)) plots.set(row.id, await app.request("scale_plot", { scale: row.id }));
     draw();
@@ -76,13 +77,6 @@ export function create(app) {
     measuring ??= measure().catch(app.fail);
   }
   return { element, update };
-}
-
-/** Goes to the step that deletes the scale's ops, or else draws them where they stand. */
-function find(app, row) {
-  if (row.deletedBy !== null) app.go(row.deletedBy);
-  else if (row.op !== null) app.set({ expanded: [row.op] });
-  app.select(row.deletedBy === null ? row.op : row.consumer_id);
 }
 
 /** Ranks come counted over all the steps' rows, so they are counted again among these. */

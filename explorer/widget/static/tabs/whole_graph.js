@@ -85,6 +85,7 @@ export function create(app) {
   }
   function onQuery() {
     find();
+    canvas.keepInSight();
     paint();
   }
   /** @param {string} side */
@@ -236,7 +237,7 @@ function describeColours({ classOf }, moment) {
   const ops = drawn.filter((op) => !moment.isGhost(op));
   const classes = tallyClasses(ops, (/** @type {Json} */ op) => classOf(op, moment));
   const keys = classes.map(([{ tag, meaning, colour }, number]) => {
-    const key = [h("i", {}, tag), meaning, h("b", {}, count(number))];
+    const key = [h("i", {}, tag), meaning !== tag && meaning, h("b", {}, count(number))];
     return h("span.px-whole-key", { style: colour && `--colour: ${colour}` }, key);
   });
   const marks = new Set(moment.marks.values());

@@ -27,7 +27,7 @@ export function createCanvas(app, getLook) {
   element.addEventListener("pointerdown", touch);
   element.addEventListener("wheel", (event) => (event.ctrlKey || event.metaKey) && touch(), { passive: true });
 
-  const arrange = () => (scene = createScene(moment, wiring, (group) => open.has(group) || passing.has(group), flows));
+  const arrange = () => (scene = createScene(moment, wiring, (group) => open.has(group) || passing.has(group), flows, room()));
   const boxOf = (item) => [item, ...ancestors(item)].map((each) => scene.boxes.get(each)).find(Boolean);
   const room = () => element.getBoundingClientRect();
 
@@ -74,6 +74,10 @@ export function createCanvas(app, getLook) {
     return Math.min(x, y, width - x - scene.width * scale, height - y - scene.height * scale) < -EDGE_ROOM / 2;
   }
 
+  function keepInSight() {
+    if (isUntouched && overflows()) showAll();
+  }
+
   /** Opens the outermost layers, then level after level, for as long as the whole stays readable. */
   function openWhatFits() {
     const { width, height } = room();
@@ -110,6 +114,7 @@ export function createCanvas(app, getLook) {
     },
     /** For when the tab's size has changed. Call `paint` afterwards. */
     refit: () => (isUntouched ? openWhatFits() : showAll()),
+    keepInSight,
     linkAt: (key) => scene.edges.find(({ link }) => link.key === key)?.link,
     itemAt: (key) => [...scene.boxes.keys()].find((item) => item.key === key),
     /** Call `paint` afterwards. */
@@ -117,7 +122,7 @@ export function createCanvas(app, getLook) {
       [moment, wiring] = [next, wire(next)];
       if (!scene) return openWhatFits();
       rearrange(nearestTheMiddle());
-      if (isUntouched && overflows()) showAll();
+      keepInSight();
     },
     toggle(group) {
       touch();

@@ -51,9 +51,9 @@ export function lifeOf({ states }) {
   return [states[0].position, states.at(-1).how === "removed" ? states.at(-1).position - 1 : Infinity];
 }
 
-/** The layer of `op`, or else the name of a weight that it reads, or of its result. */
+/** The layer of `op`, or else the name of a weight that it reads, or its result's name or type. */
 export function whereIs(op, moment) {
-  return op.layer || weightOf(op, moment)?.label || moment.states.get(op).look.values[0]?.[0] || "";
+  return op.layer || weightOf(op, moment)?.label || moment.states.get(op).look.values[0]?.find(Boolean) || "";
 }
 
 export function weightOf(op, { states, values }) {

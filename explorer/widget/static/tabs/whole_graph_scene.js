@@ -26,18 +26,17 @@ function shortened(text, length) {
 
 /**
  * Gives { width, height, boxes, edges }, with `boxes` by item, a group before its children.
- * `flows` remembers each group's direction, so that no step turns it.
+ * `flows` remembers each group's direction, so that no step turns it. `room` is the view's size.
  */
-export function createScene(moment, { links }, isOpen, flows) {
+export function createScene(moment, { links }, isOpen, flows, room) {
+  const measureClosed = (item) => (item.loop ? measureEntry : item.children ? measureGroup : measureOp)(item, moment);
   function measure(item, outerFlow) {
-    if (item.loop) return measureEntry(item, moment);
-    if (!item.children) return measureOp(item, moment);
-    if (item.parent && !isOpen(item)) return measureGroup(item, moment);
+    if (!item.children || (item.parent && !isOpen(item))) return measureClosed(item);
     const items = item.children.filter((child) => moment.members.has(child));
     const index = new Map(items.map((child, i) => [child, i]));
     const own = [...(links.get(item)?.values() ?? [])];
     const pairs = own.map(({ from, to }) => ({ from: index.get(from), to: index.get(to) }));
-    if (!flows.has(item)) flows.set(item, chooseFlow(items, pairs, outerFlow));
+    if (!flows.has(item)) flows.set(item, item.parent ? chooseFlow(items, pairs, outerFlow) : chooseRootFlow(items.map(measureClosed), pairs, room));
     const flow = flows.get(item);
     const turn = (a, b) => (flow === "down" ? [b, a] : [a, b]);
     const inner = items.map((child) => measure(child, flow));
@@ -67,6 +66,14 @@ function chooseFlow(items, pairs, outerFlow) {
   if (outerFlow === "across") return "down";
   const { along, across } = layOut(items.map(() => ({ along: 1, across: 1 })), pairs, { rowGap: 0, gap: 0 });
   return along <= MAX_ROWS_ACROSS || across > along ? "across" : "down";
+}
+
+/** The model runs across too, unless that makes it smaller than running down would. */
+function chooseRootFlow(boxes, pairs, { width, height }) {
+  const across = layOut(boxes.map((box) => ({ along: box.width, across: box.height })), pairs, SPACING.across);
+  const down = layOut(boxes.map((box) => ({ along: box.height, across: box.width })), pairs, SPACING.down);
+  const scale = (wide, high) => Math.min(1, width / wide, height / high);
+  return scale(across.along, across.across) < scale(down.across, down.along) ? "down" : chooseFlow(boxes, pairs, "down");
 }
 
 function flatten(box, x, y, scene) {

@@ -1,7 +1,8 @@
 // The matches that are available before or after the step on show, to apply in any order.
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { count, shortPassName } from "../format.js";
 import { createRunner } from "../jobs.js";
+import { createSegments, sideLabel } from "../segments.js";
 import { createTable } from "../table.js";
 import { showTrace } from "../what_if.js";
 
@@ -21,10 +22,10 @@ export function createMatches(app, spotlight, { isUnfinished }) {
 
   const apply = ({ index }) => action("Apply", () => propose("apply_match", { position: listed.position, index }));
   const columns = [
-    { key: "op", title: "Op", width: "170px" },
-    { key: "rule", title: "Rule", width: "160px", show: (row) => h("code", { title: row.pass }, row.rule) },
-    { key: "summary", title: "Would do", show: (row) => [row.isNext && h("span.px-chip", { title: "The step that this trace takes" }, "next"), row.summary] },
-    !app.offline && { key: "action", title: "", width: "76px", show: apply },
+    { key: "op", title: "Op", width: 150 },
+    { key: "rule", title: "Rule", width: 160, spare: 1, show: (row) => h("code", { title: row.pass }, row.rule) },
+    { key: "summary", title: "Would do", width: 220, grows: true, wraps: true, show: (row) => [row.isNext && h("span.px-chip", { title: "The step that this trace takes" }, "next"), row.summary] },
+    !app.offline && { key: "action", title: "", width: 80, show: apply },
   ].filter(Boolean);
   const table = createTable({ columns, noun: "row", onPick: pick });
 
@@ -38,19 +39,13 @@ export function createMatches(app, spotlight, { isUnfinished }) {
     return spotlight.show({ at: listed.position, ops: picked.ops }, text);
   }
 
-  const sides = [false, true].map((after) => {
-    const onclick = () => {
-      isAfter = after;
-      update().catch(app.fail);
-    };
-    return h("button", { type: "button", onclick });
+  const sides = createSegments(["before", "after"], (side) => {
+    isAfter = side === "after";
+    update().catch(app.fail);
   });
 
   async function update(isOpening) {
-    sides.forEach((side, after) => {
-      fill(side, `${after ? "After" : "Before"} step ${count(app.state.step)}`);
-      side.setAttribute("aria-pressed", Boolean(after) === isAfter);
-    });
+    sides.show(isAfter ? "after" : "before", (side) => sideLabel(side, app.state.step));
     const position = isAfter ? app.position() : app.state.step;
     if (position === wanted && !isOpening) return;
     wanted = position;
@@ -64,7 +59,7 @@ export function createMatches(app, spotlight, { isUnfinished }) {
   const extras = [
     runner.element,
     isUnfinished && action("Let the passes finish", () => propose("finish_passes")),
-    app.overview.steps > 0 && h(".px-segments", {}, sides),
+    app.overview.steps > 0 && sides.element,
   ];
   return { element: table.element, extras, update };
 }
