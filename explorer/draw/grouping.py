@@ -14,6 +14,7 @@ from math import ceil
 from typing import Literal, TypeAlias
 
 from explorer.draw.families import family_of
+from explorer.ir.legacy import LEGACY
 from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS
 from explorer.rewrite.lives import Life
 
@@ -65,6 +66,7 @@ class Grouping:
     def __init__(self, blocks: Mapping[int, Sequence[Life]]) -> None:
         self._blocks = blocks
         lives = [life for block in blocks.values() for life in block]
+        self._source_lines = {life.layer for life in lives if _has_source_line(life)}
         self._producer = {value: life for life in lives for value in life.defines}
         self._users: dict[Life, list[Life]] = defaultdict(list)
         for life in lives:
@@ -79,6 +81,9 @@ class Grouping:
 
     def _producers(self, life: Life) -> list[Life]:
         return [self._producer[value] for value in life.reads if value in self._producer]
+
+    def _layer_of(self, life: Life) -> str:
+        return "" if life.layer in self._source_lines else life.layer
 
     def _block(self, block: int, outer: Path) -> list[Item]:
         lives = self._sunk(
@@ -96,7 +101,7 @@ class Grouping:
         for life in lives:
             sources = self._producers(life)
             is_fixed = all(source in fixed or source in self.folded for source in sources)
-            if is_fixed and sources and not life.layer and not life.state.blocks:
+            if is_fixed and sources and not self._layer_of(life) and not life.state.blocks:
                 fixed.add(life)
         place = {life: index for index, life in enumerate(lives)}
         for life in filter(fixed.__contains__, reversed(lives)):
@@ -106,8 +111,8 @@ class Grouping:
 
     def _paths(self, lives: Sequence[Life]) -> list[Path]:
         """Each op's layer. An op without one goes with its neighbours, unless it is in or out."""
-        paths = [tuple(filter(None, life.layer.split("/", _MAX_DEPTH))) for life in lives]
-        bare = [not life.layer and family_of(life.kind) != "io" for life in lives]
+        paths = [tuple(filter(None, self._layer_of(life).split("/", _MAX_DEPTH))) for life in lives]
+        bare = [not self._layer_of(life) and family_of(life.kind) != "io" for life in lives]
         for is_bare, indices in groupby(range(len(lives)), bare.__getitem__):
             run = list(indices)
             if not is_bare:
@@ -213,6 +218,15 @@ class Grouping:
             nearby = range(even - slack, even + slack + 1)
             cuts.append(min((crossing[at], abs(at - even), at) for at in nearby)[-1])
         return cuts
+
+
+def _has_source_line(life: Life) -> bool:
+    """A legacy op may have the line that made it for a layer. One line makes ops of many layers."""
+    state = life.state
+    is_scope = (
+        life.layer == str(state.attrs.get("op_namescope", "")).strip("/") or "/" in life.layer
+    )
+    return state.name.startswith(LEGACY) and "op_callstack" in state.attrs and not is_scope
 
 
 def _stem(variable: str) -> str:

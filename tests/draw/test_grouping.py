@@ -95,9 +95,12 @@ def test_many_inputs_share_a_box():
 
 
 @pytest.mark.corpus
-def test_a_quantised_legacy_model_has_the_names_of_its_layers(corpus):
-    root = grouped(explorer.load(corpus / "models" / "legacy_ppocr_cls_fakequant")).root
-    assert root.children[1].title == "conv1 → conv3_linear"
+@pytest.mark.parametrize("name", ["legacy_ppocr_cls_fakequant", "legacy_mobilenet_qdq"])
+def test_a_quantised_legacy_model_has_the_names_of_its_layers(corpus, name):
+    first, *parts, last = grouped(explorer.load(corpus / "models" / name)).root.children
+    assert (first.kind, last.kind) == ("feed", "fetch")
+    assert parts[0].title.startswith("conv1 → conv")
+    assert {part.kind for part in parts} == {"part"}
 
 
 def test_passes_add_ops_to_the_layers_that_there_are():
