@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import explorer
-from tests.browser.actions import go_to, open_tab, wait_for_checks, wait_for_step
+from tests.browser.actions import go_to, open_tab, table_rows, wait_for_checks, wait_for_step
 from tests.draw import whole_cases
 from tests.draw.cases import ODD_NAME
 
@@ -85,7 +85,8 @@ def test_a_type_and_an_attribute_are_found_whole_and_listed(notebook):
 
 
 def test_a_model_without_layers_shows_its_ends_and_named_parts(notebook):
-    _, panel = show(notebook, "whole_cases.unlayered(), []")
+    root, panel = show(notebook, "whole_cases.unlayered(), []")
+    expect(root.locator(".px-stage")).to_be_hidden()
     press(panel, "Close all")
     expect(panel.locator(".px-op")).to_contain_text(["image", "fetch"])
     expect(panel.locator(".px-group .px-name-text").first).to_contain_text("fc_0 → fc_")
@@ -232,3 +233,7 @@ def test_an_exported_file_shows_any_step_with_the_network_off(notebook, tmp_path
         for view, graph in (("Original model", trace.history.first), ("Final model", trace.result)):
             press(text, view)
             expect(text.locator(".px-line-op")).to_have_text([f"#{each.id}" for each in graph])
+        row = table_rows(open_tab(root, "Precision")).filter(has_text="relu #11")
+        row.click()
+        expect(op(panel, 11)).to_have_class(re.compile("px-chosen"))
+        expect(panel.locator(".px-details[data-op]")).to_have_attribute("data-op", "11")

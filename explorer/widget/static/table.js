@@ -40,8 +40,9 @@ export function visit(app, op, step) {
   if (step != null) {
     app.set({ drawnOp: null });
     app.go(step);
-  } else if (op != null) drawOp(app, op);
+  }
   app.select(op ?? null);
+  if (step == null && op != null) drawOp(app, op);
 }
 
 /**

@@ -46,7 +46,10 @@ export function create(app) {
   async function pick(row) {
     choose(row.id);
     // The step that deletes a scale's ops leaves only their consumer to select.
-    visit(app, row.deletedBy === null ? row.op : row.consumer_id, row.deletedBy);
+    if (row.deletedBy !== null) visit(app, row.consumer_id, row.deletedBy);
+    // An export draws an op in another tab, which would hide the plots.
+    else if (app.offline) app.select(row.op);
+    else visit(app, row.op, null);
     await measuring;
     if (!plots.has(row.id)) plots.set(row.id, await app.request("scale_plot", { scale: row.id }));
     draw();

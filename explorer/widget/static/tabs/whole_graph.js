@@ -8,7 +8,14 @@ import { createCanvas } from "./whole_graph_canvas.js";
 import { createColourings, tallyClasses } from "./whole_graph_colours.js";
 import { SIGNS } from "./whole_graph_drawing.js";
 import { createFinder } from "./whole_graph_finder.js";
-import { createModel, labelOf, lifeOf, neighbours, search, whereIs } from "./whole_graph_model.js";
+import {
+  createModel,
+  labelOf,
+  nearestSight,
+  neighbours,
+  search,
+  whereIs,
+} from "./whole_graph_model.js";
 import { describeValues } from "./whole_graph_values.js";
 
 /** @import { App, Json } from "../types.js" */
@@ -24,7 +31,8 @@ const ZOOM_TITLES = /** @type {[string, string, string]} */ ([
 /** @param {App} app */
 export function create(app) {
   const hasSteps = app.overview.steps > 0;
-  const kept = (app.memory[PLACE] ??= { colouring: "Pass", isLarge: false, follows: false });
+  // With no steps, the stage would only show a piece of the same graph.
+  const kept = (app.memory[PLACE] ??= { colouring: "Pass", isLarge: !hasSteps, follows: false });
   /** @type {Json} */
   const colourings = createColourings(app);
   const colouring = () => colourings[hasSteps ? kept.colouring : "Precision"];
@@ -144,10 +152,9 @@ export function create(app) {
   function revealWanted() {
     const op = state.model.ops.get(app.state.reveal?.op);
     if (!op || app.state.wanted !== app.state.step) return;
-    const [first, last] = lifeOf(op);
-    const step = app.state.wanted;
-    if (step + 1 < first || step > last) return app.go(step > last ? last : first - 1);
-    if (step < first || step === last) state.side = step < first ? "after" : "before";
+    const { step, side } = nearestSight(op, { step: app.state.wanted, side: state.side });
+    if (step !== app.state.step) return app.go(step);
+    state.side = side;
     app.set({ reveal: null });
     showMoment();
     select(op);

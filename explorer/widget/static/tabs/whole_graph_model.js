@@ -46,9 +46,12 @@ export function labelOf(op, moment) {
   return `${moment.states.get(op).look.kind} #${op.id}`;
 }
 
-/** The first and the last position at which `op` is in the graph. */
-export function lifeOf({ states }) {
-  return [states[0].position, states.at(-1).how === "removed" ? states.at(-1).position - 1 : Infinity];
+/** The step and side nearest to the given ones at which `op` is in the graph. */
+export function nearestSight({ states }, { step, side }) {
+  const [first, last] = [states[0], states.at(-1)];
+  if (step < first.position) return { step: first.position - 1, side: "after" };
+  if (last.how === "removed" && step >= last.position - 1) return { step: last.position - 1, side: "before" };
+  return { step, side };
 }
 
 /** The layer of `op`, or else the name of a weight that it reads, or its result's name or type. */
