@@ -43,6 +43,7 @@ from explorer.tracing.display import trace_html
 from explorer.tracing.findings.finding import COLUMNS as FINDING_COLUMNS
 from explorer.tracing.findings.finding import Finding, outcome_of
 from explorer.tracing.findings.review import Review
+from explorer.tracing.groups import Group, Story
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.repair import Repair, report_repair
 from explorer.tracing.request import Request
@@ -140,6 +141,16 @@ class Trace:
     def findings(self) -> Table[Finding]:
         """What is wrong or in doubt, worst first, each with what to do next."""
         return Table(self.review.findings(), "findings", FINDING_COLUMNS)
+
+    @property
+    def groups(self) -> Table[Group]:
+        """Like steps, folded into one row each. It checks every step."""
+        self.check()
+        return self.story.groups(self._checker.verdicts)
+
+    @cached_property
+    def story(self) -> Story:
+        return Story(self.history)
 
     def first_wrong(self) -> Step | None:
         with reporter(text="Looking for a wrong step") as report:

@@ -22,7 +22,7 @@ export async function openPage(tabs) {
   const { signal } = new AbortController();
   const app = await mount(document.body, { request, tabs, signal, step, offline: true });
   const root = document.querySelector(".px");
-  root.querySelector(".px-outcome").after(toggle);
+  root.querySelector(".px-title").append(toggle);
   root.focus({ preventScroll: true });
   linkAddress(app);
 }

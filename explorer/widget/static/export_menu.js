@@ -27,7 +27,12 @@ export function createExportMenu(app) {
     FORMATS.map((format) => item(`${subject} as ${format.toUpperCase()}`, () => savePicture(format))),
     item("The whole trace as HTML", savePage),
   );
-  const opener = h("button.px-button", { type: "button", onclick: () => open(menu.hidden) }, "Export");
+  const opener = h("button.px-button", { type: "button", onclick: toggle }, "Export");
+  function toggle() {
+    // Safari gives no focus to a button that is clicked, and Esc goes where the focus is.
+    opener.focus();
+    open(menu.hidden);
+  }
   function open(isOpen) {
     menu.hidden = !isOpen;
     opener.setAttribute("aria-expanded", isOpen);
@@ -35,7 +40,12 @@ export function createExportMenu(app) {
   open(false);
 
   const element = h(".px-export.px-needs-kernel", {}, runner.element, opener, menu);
-  element.addEventListener("keydown", ({ key }) => key === "Escape" && open(false));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || menu.hidden) return;
+    event.preventDefault();
+    open(false);
+    opener.focus();
+  });
   const closeOutside = ({ target }) => element.contains(target) || open(false);
   for (const type of ["pointerdown", "focusin"]) document.addEventListener(type, closeOutside, { signal: app.signal });
   return element;

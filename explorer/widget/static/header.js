@@ -1,40 +1,63 @@
-// The model's name and the trace's totals.
+// @ts-check
+// The model's name, the trace's totals and its answer.
+/** @import { App, Json } from "./types.js" */
 import { fill, h } from "./dom.js";
 import { createExportMenu } from "./export_menu.js";
-import { createFindings, outcomeBadge } from "./findings.js";
-import { count, decibels, percent, tally, verdictBadge } from "./format.js";
+import { createAnswer } from "./findings.js";
+import { count, decibels, percent } from "./format.js";
 import { createRemedies } from "./remedies.js";
 
+/** @type {Record<string, string>} */
 const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 
+/** @param {App} app */
 export function createHeader(app) {
-  const { name, opsBefore, opsAfter, steps, notes, backend, failure, isSeeded, ranPredictor, isForTeaching } = app.overview;
-  const outcome = h(".px-outcome");
-  const measured = h(".px-notes.px-measured");
+  const { name, opsBefore, opsAfter, steps, backend, failure, ranPredictor } = app.overview;
   // The what-if's bar says what is switched off.
-  const told = notes.filter((note) => note.toLowerCase() !== `${app.overview.change}.`.toLowerCase());
-  app.watch(["verdicts", "drifts", "outcome", "finished"], (state) => {
-    fill(outcome, progress(state, steps), totals(state), drift(state.drifts.at(-1), isSeeded, ranPredictor));
-    measured.textContent = state.outcome?.measured ?? "";
-    measured.hidden = !measured.textContent;
-  });
-  return h(
-    ".px-header",
+  const change = `${app.overview.change}.`.toLowerCase();
+  const told = app.overview.notes.filter((note) => note.toLowerCase() !== change);
+  const groups = app.story.groups.length;
+  const title = h(
+    ".px-title",
     {},
     h("span.px-name", { title: name }, name),
     h("span.px-stat", {}, h("b", {}, `${count(opsBefore)} → ${count(opsAfter)}`), " ops"),
-    h("span.px-stat", {}, h("b", {}, count(steps)), steps === 1 ? " step" : " steps"),
-    outcome,
+    h(
+      "span.px-stat",
+      {},
+      [h("b", {}, count(steps)), steps === 1 ? " step" : " steps"],
+      groups < steps && h("span.px-group-total", {}, ` in ${count(groups, "group")}`),
+    ),
+    createDrift(app),
     createExportMenu(app),
-    createFindings(app),
-    measured,
+  );
+  return h(
+    ".px-header",
+    {},
+    title,
+    createAnswer(app),
+    ranPredictor && createMeasured(app),
     failure && createFailure(app, failure),
     backend === "paddle" && !ranPredictor && kernelsNote(),
     told.length > 0 && h(".px-notes", {}, told.join(" ")),
-    isForTeaching && teachingNote(),
+    app.overview.isForTeaching && teachingNote(),
   );
 }
 
+/**
+ * What the real predictor gave.
+ * @param {App} app
+ */
+function createMeasured(app) {
+  const element = h(".px-notes.px-measured");
+  app.watch(["outcome"], ({ outcome }) => (element.textContent = outcome?.measured ?? ""));
+  return element;
+}
+
+/**
+ * @param {App} app
+ * @param {Json} failure
+ */
 function createFailure(app, { pass_name: pass, message, ending }) {
   const remedies = createRemedies(app);
   remedies.show({ step: null, isFault: true, kinds: ["pass"] });
@@ -62,40 +85,37 @@ function teachingNote() {
   return h(".px-notes.px-teaching", {}, "These passes are a teaching pipeline. For your predictor's, use ", argumentsToAdd, ".");
 }
 
-function progress({ verdicts, finished }, steps) {
-  if (finished && verdicts.length === steps) return null;
-  const bar = h("progress", { max: Math.max(steps, 1), value: verdicts.length });
-  if (!finished && verdicts.length === steps) return h("span.px-stat", {}, h("progress"), " measuring the outputs");
-  return h("span.px-stat", {}, bar, ` checked ${count(verdicts.length)} of ${count(steps)}`);
+/** @param {App} app */
+function createDrift(app) {
+  const element = h("span.px-stat.px-drift");
+  app.watch(["drifts"], ({ drifts }) => {
+    const measured = drifts.at(-1);
+    if (!measured) return;
+    element.title = `Drift of the outputs from the original model's: ${measured.text}`;
+    fill(element, driftWords(measured, app.overview));
+  });
+  return element;
 }
 
-function totals({ verdicts, outcome }) {
-  const { wrong, unchecked } = tally(verdicts);
-  const text = `${count(wrong)} wrong${outcome ? "" : " so far"}`;
-  // Only the outcome earns a tick, since there are faults that no step shows.
-  return [
-    outcome && outcomeBadge(outcome.name, outcome.headline),
-    verdicts.length > 0 && (wrong ? verdictBadge("wrong", text) : h("span.px-verdict.px-pending", {}, text)),
-    unchecked > 0 && verdictBadge("unchecked", `${count(unchecked)} unchecked`),
+/**
+ * The caveats come before the details, which a narrow window may cut off.
+ * @param {Json} measured
+ * @param {Json} overview
+ */
+function driftWords(measured, { isSeeded, ranPredictor }) {
+  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, note, saturated, boxes } = measured;
+  const caveat = [
+    simulated ? " (simulated)" : ranPredictor && " in numpy",
+    note ? " (see note)" : isSeeded && " (seeded inputs)",
   ];
-}
-
-function drift(measured, isSeeded, ranPredictor) {
-  if (!measured) return null;
-  const { max_abs: largest, sqnr_db: sqnr, top1, simulated, text, note, saturated, boxes, logits_sqnr_db: before } = measured;
-  const caveat = [ranPredictor && !simulated && " in numpy", note ? " (see note)" : isSeeded && " (seeded inputs)"];
-  const title = `Drift of the outputs from the original model's: ${text}`;
-  if (largest === "NaN") return h("span.px-stat", { title }, "drift not measured");
-  if (largest === 0 && !saturated) return h("span.px-stat", { title }, "no drift", caveat);
-  return h(
-    "span.px-stat",
-    { title },
+  if (largest === "NaN") return "drift not measured";
+  if (largest === 0 && !saturated) return ["no drift", caveat];
+  return [
     ["drift ", h("b", {}, decibels(sqnr))],
-    saturated && [" · ", h("b", {}, decibels(before)), ` before ${saturated}`],
     measured.measured_at && ` entering ${measured.measured_at}`,
+    caveat,
+    saturated && [" · ", h("b", {}, decibels(measured.logits_sqnr_db)), ` before ${saturated}`],
     boxes && ` · boxes: ${count(boxes.kept)} kept, ${count(boxes.lost)} lost, ${count(boxes.gained)} gained`,
     top1 != null && [" · top-1 ", h("b", {}, percent(top1))],
-    simulated && " (simulated)",
-    caveat,
-  );
+  ];
 }

@@ -17,7 +17,7 @@ export function createTabs(app, tabs) {
     Object.assign(panel.dataset, { tab, shows: step });
   }, app.fail);
 
-  app.set({ tab: app.memory.tab ?? tabs[0].name });
+  app.set({ tab: app.memory.tab ?? (app.overview.steps ? tabs[0].name : "whole_graph") });
   app.watch(["tab"], ({ tab }) => {
     app.memory.tab = tab;
     const open = tabs.find(({ name }) => name === tab);

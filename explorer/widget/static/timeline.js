@@ -18,13 +18,17 @@ export function createTimeline(app) {
   const element = h(
     ".px-timeline",
     { role: "slider", "aria-label": "Timeline", "aria-valuemin": 0, "aria-valuemax": steps - 1 },
-    [plot, flips.map((span) => flipGroup(span, steps)), cursor, hint],
+    [plot, translations(app), flips.map((span) => flipGroup(span, steps)), cursor, hint],
   );
 
   let width = 0;
   // A group stands for its steps, except for those that need a look.
-  const isShown = ({ name }, step) => name === "wrong" || name === "unchecked" || !flipsAt(app, step);
-  const draw = () => fill(plot, bands(app.overview, width), bars(app.state.verdicts, isShown, steps, width));
+  const needsLook = ({ name }) => name === "wrong" || name === "unchecked";
+  const isShown = (verdict, step) => !verdict.isTranslation && (needsLook(verdict) || !flipsAt(app, step));
+  const draw = () => {
+    const { verdicts, kept } = app.state;
+    fill(plot, bands(app.overview, width), bars(verdicts, isShown, steps, width), kept && keptMarks(kept, steps, width));
+  };
   const observer = new ResizeObserver(([entry]) => {
     width = entry.contentRect.width;
     cursor.style.width = `${Math.min(width / steps, MAX_BAR_WIDTH + 2) + 5}px`;
@@ -32,7 +36,7 @@ export function createTimeline(app) {
   });
   observer.observe(element);
   app.signal.addEventListener("abort", () => observer.disconnect());
-  app.watch(["verdicts"], draw);
+  app.watch(["verdicts", "kept"], draw);
   app.watch(["wanted"], ({ wanted }) => {
     cursor.style.left = `${((wanted + 0.5) / steps) * 100}%`;
     element.setAttribute("aria-valuenow", wanted);
@@ -55,8 +59,8 @@ export function createTimeline(app) {
 }
 
 function describe(app, step) {
-  const { name, error } = app.state.verdicts[step] ?? { name: "not checked yet" };
-  const parts = [count(step), shortPassName(app.passAt(step)?.name ?? ""), name];
+  const { name, error, isTranslation } = app.state.verdicts[step] ?? { name: "not checked yet" };
+  const parts = [count(step), shortPassName(app.passAt(step)?.name ?? ""), isTranslation ? "not checked" : name];
   const span = flipsAt(app, step);
   const group = span && `one of ${count(span[1] - span[0], "step")} that only flip ops back and forth`;
   return [...parts, error && `error ${figure(error, 2)}`, group].filter(Boolean).join(" · ");
@@ -68,9 +72,27 @@ function flipsAt({ overview }, step) {
 
 function flipGroup([start, stop], steps) {
   const group = h(".px-flips", {}, h("span", {}, "⇄", h("span", {}, ` ${count(stop - start, "flip")}`)));
-  group.style.left = `${(start / steps) * 100}%`;
-  group.style.width = `${((stop - start) / steps) * 100}%`;
-  return group;
+  return spread(group, start, stop, steps);
+}
+
+/** The legacy translation is one stretch, with no bars. */
+function translations({ story, overview }) {
+  return story.groups
+    .filter((group) => group.isTranslation)
+    .map(({ steps }) => spread(h(".px-translation", {}, h("span", {}, "not checked")), steps[0], steps.at(-1) + 1, overview.steps));
+}
+
+function spread(element, start, stop, steps) {
+  element.style.left = `${(start / steps) * 100}%`;
+  element.style.width = `${((stop - start) / steps) * 100}%`;
+  return element;
+}
+
+/** Underlines the steps that the filter keeps. */
+function keptMarks(kept, steps, width) {
+  const span = Math.max(MIN_BAR_WIDTH, width / steps);
+  const lefts = new Set([...kept].map((step) => Math.floor((step / steps) * width)));
+  return svg("path.px-kept", { d: [...lefts].map((x) => `M${x} ${HEIGHT + 2}h${span}v3H${x}z`).join("") });
 }
 
 function bands({ passes, steps }, width) {

@@ -10,19 +10,61 @@ export interface PassRun {
   stop: number;
   converged: boolean;
   notes: string[];
+  isBuiltin: boolean;
+}
+
+/** Like steps of `passes[pass]`, whatever their verdicts. */
+export interface Group {
+  pass: number;
+  pattern: string;
+  summary: string;
+  isTranslation: boolean;
+  steps: number[];
+}
+
+/** `places` has a number for each row, with spaces between: its place in `values`. */
+export interface Column<Item> {
+  values: Item[];
+  places: string;
 }
 
 /** The answer of `overview` in overview.py. */
 export interface Overview extends Json {
   name: string;
   steps: number;
+  notes: string[];
   passes: PassRun[];
+  flips: [start: number, stop: number][];
+  groups: (Omit<Group, "steps"> & { steps: string })[];
+  subjects: {
+    stepKinds: Column<string>;
+    stepOps: string;
+    ops: string;
+    opKinds: Column<string[]>;
+    opLayers: Column<string>;
+  };
 }
 
 export interface Verdict {
   name: "exact" | "close" | "lossy" | "unchecked" | "wrong";
   error: number | string | null;
   involved?: number[];
+  isTranslation?: boolean;
+}
+
+export interface Finding {
+  severity: string;
+  summary: string;
+  advice: string;
+  step: number | null;
+  op: string | null;
+  opAt: { op: number; step: number } | null;
+}
+
+/** `standing` is a verdict's name or "translation". An empty part keeps every step. */
+export interface Filter {
+  standing: string;
+  text: string;
 }
 
 /** `createApp` in app.js says what these hold. A part may add keys of its own. */
@@ -32,6 +74,9 @@ export interface State extends Json {
   expanded: number[];
   selected: { op: number; side: string; place?: string } | null;
   verdicts: Verdict[];
+  outcome: { name: string; headline: string; measured: string; findings: Finding[] } | null;
+  filter: Filter;
+  kept: Set<number> | null;
   finished: boolean;
 }
 
@@ -42,6 +87,7 @@ export interface App {
   request: Request;
   signal: AbortSignal;
   overview: Overview;
+  story: ReturnType<typeof import("./story.js").createStory>;
   memory: Json;
   offline: boolean;
   go(step: number): void;
