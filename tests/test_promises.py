@@ -29,7 +29,8 @@ MEMBERS = {
     "drifts failure finish first_wrong matches name near_misses notes pin pins placements "
     "placements_at precision_map prices reduce repair result run_predictor scales scales_at "
     "skipped_passes steps switched_off tally to_html unpin why_not without outcome findings "
-    "target",
+    "target groups",
+    "group": "pass_name pattern verdict steps summary kinds",
     "step": "after before index notes pass_name pattern reduce summary verdict",
     "verdict": "error involved max_abs notes reason sqnr_db counterexample",
     "graph": "find inputs missing_weights name weights",
@@ -48,6 +49,7 @@ def test_the_objects_keep_their_members():
     trace = explorer.trace(explorer.example("attention"), "clean")
     step = trace.steps[0]
     objects = {"trace": trace, "step": step, "verdict": step.verdict, "graph": trace.result}
+    objects["group"] = trace.groups[0]
     for name, members in MEMBERS.items():
         assert set(members.split()) - set(dir(objects[name])) == set()
 

@@ -56,7 +56,9 @@ class Story:
         self.ops: list[tuple[int, ...]] = []
         self.names = {op.id: (op.kind,) for op in history.first}
         self.chapters = [
-            chapter for number, run in enumerate(history.runs) for chapter in self._read(number, run)
+            chapter
+            for number, run in enumerate(history.runs)
+            for chapter in self._read(number, run)
         ]
 
     def _read(self, number: int, run: PassRun) -> Iterator[Chapter]:

@@ -146,3 +146,12 @@ def test_names_stay_text(open_file, tmp_path):
     expect(root.locator(".px-details")).to_contain_text("<img src=x>")
     visit_every_tab(root, [])
     expect(root.page.locator("img")).to_have_count(0)
+
+
+def test_the_groups_and_the_filter_need_no_kernel(open_file, digits):
+    root = open_file(digits)
+    root.get_by_text("17 ops are handed to oneDNN.").click()
+    expect(root.locator(".px-summary")).to_contain_text("has a oneDNN kernel")
+    root.get_by_placeholder("Op or layer").fill("softmax")
+    root.page.keyboard.press("Enter")
+    expect(root.locator(".px-summary")).to_contain_text("onednn_op.softmax")

@@ -37,10 +37,10 @@ def test_passes_and_the_timeline_lead_to_their_steps(notebook):
     for key, step in (("Shift+ArrowRight", second), ("PageUp", 0), ("End", last)):
         root.press(key)
         wait_for_step(root, step)
-    item = root.locator(".px-pass").nth(1)
-    item.click()
+    entry = root.locator(".px-pass-entry").nth(1)
+    entry.locator(".px-pass").click()
     wait_for_step(root, second)
-    expect(item).to_have_attribute("aria-current", "step")
+    expect(entry.locator(".px-story-group").first).to_have_attribute("aria-current", "step")
     box, mouse = root.get_by_role("slider").bounding_box(), notebook.page.mouse
     mouse.move(box["x"] + box["width"] * 40.5 / (last + 1), box["y"] + 10)
     mouse.down()

@@ -48,7 +48,14 @@ export async function mount(host, options) {
   const stage = h(".px-stage", {}, createPanes(app), createDetails(app));
   const main = h(".px-main", {}, createControls(app, moves), createSentence(app), stage);
   const body = h(".px-body", {}, createPassList(app), main);
-  fill(root, createHeader(app), createWhatIfBar(app), createErrorBar(app), body, createTabs(app, options.tabs));
+  fill(
+    root,
+    createHeader(app),
+    createWhatIfBar(app),
+    createErrorBar(app),
+    body,
+    createTabs(app, options.tabs),
+  );
   handleKeys(root, app, moves);
   app.watch(["step", "finished", "kernelLoss"], ({ step, finished, kernelLoss }) => {
     if (step !== null) root.dataset.step = String(step);

@@ -41,7 +41,9 @@ export function createControls(app, moves) {
 /** @param {App} app */
 function createCounter(app) {
   const last = app.overview.steps - 1;
-  const input = /** @type {HTMLInputElement} */ (h("input", { inputmode: "numeric", "aria-label": "Step" }));
+  const input = /** @type {HTMLInputElement} */ (
+    h("input", { inputmode: "numeric", "aria-label": "Step" })
+  );
   input.style.width = `${String(last).length + 2}ch`;
   const commit = () => {
     const index = Number.parseInt(input.value.replaceAll(",", ""), 10);
@@ -75,7 +77,9 @@ export function createSentence(app) {
     const title = "The largest difference over the largest magnitude";
     const size = error ? h("span.px-stat", { title }, `error ${figure(error, 2)}`) : null;
     const isLeftOut = isTranslation || (!name && (state.finished || state.kernelLoss));
-    const badge = isLeftOut ? h("span.px-verdict.px-pending", {}, "not checked") : verdictBadge(name);
+    const badge = isLeftOut
+      ? h("span.px-verdict.px-pending", {}, "not checked")
+      : verdictBadge(name);
     // The verdict is the step's, and says nothing of an op that is drawn in its place.
     fill(outcome, state.drawnOp == null && [size, badge]);
   });

@@ -86,7 +86,8 @@ function createFindings(app) {
   app.watch(["outcome", "finished", "kernelLoss"], ({ outcome, finished, kernelLoss }) => {
     const findings = outcome?.findings ?? [];
     if (!findings.length) {
-      const waiting = finished || kernelLoss ? "" : "The findings will be here when the checks end.";
+      const waiting =
+        finished || kernelLoss ? "" : "The findings will be here when the checks end.";
       return fill(element, h(".px-quiet", {}, outcome ? tallyLine(app) : waiting));
     }
     const worst = findings.slice(0, LINES).map((finding, place) => {
@@ -143,9 +144,10 @@ function wholeItem(app, finding) {
  * @param {App} app
  * @param {Finding} finding
  */
-function ways(app, { step, op, opAt }) {
+function ways(app, { kind, step, op, opAt }) {
   const toOp =
     opAt &&
+    kind !== "unchecked" &&
     link(op, () => {
       app.go(opAt.step);
       drawOp(app, opAt.op);

@@ -13,9 +13,11 @@ const ENDINGS = { error: "failed", crash: "crashed", hang: "hung" };
 /** @param {App} app */
 export function createHeader(app) {
   const { name, opsBefore, opsAfter, steps, backend, failure, ranPredictor } = app.overview;
+  const { isForTeaching } = app.overview;
   // The what-if's bar says what is switched off.
   const change = `${app.overview.change}.`.toLowerCase();
   const told = app.overview.notes.filter((note) => note.toLowerCase() !== change);
+  const notes = [...told.map((note) => `${note} `), ...(isForTeaching ? [teachingNote()] : [])];
   const groups = app.story.groups.length;
   const title = h(
     ".px-title",
@@ -36,21 +38,23 @@ export function createHeader(app) {
     {},
     title,
     createAnswer(app),
-    ranPredictor && createMeasured(app),
+    createMeasured(app),
     failure && createFailure(app, failure),
     backend === "paddle" && !ranPredictor && kernelsNote(),
-    told.length > 0 && h(".px-notes", {}, told.join(" ")),
-    app.overview.isForTeaching && teachingNote(),
+    notes.length > 0 && h(".px-notes", {}, notes),
   );
 }
 
 /**
- * What the real predictor gave.
+ * What the real predictor gave. It has its room from the start if the predictor is known to run.
  * @param {App} app
  */
 function createMeasured(app) {
   const element = h(".px-notes.px-measured");
-  app.watch(["outcome"], ({ outcome }) => (element.textContent = outcome?.measured ?? ""));
+  app.watch(["outcome"], ({ outcome }) => {
+    element.textContent = outcome?.measured ?? "";
+    element.hidden = !app.overview.ranPredictor && !element.textContent;
+  });
   return element;
 }
 
@@ -72,17 +76,22 @@ function createFailure(app, { pass_name: pass, message, ending }) {
 }
 
 function kernelsNote() {
-  return h(
-    ".px-kernels-note",
-    {},
-    h("b", {}, "Paddle's kernels were not run"),
-    [", only its passes. ", h("code", {}, "trace.run_predictor()"), " tries them too."],
-  );
+  return h(".px-kernels-note", {}, h("b", {}, "Paddle's kernels were not run"), [
+    ", only its passes. ",
+    h("code", {}, "trace.run_predictor()"),
+    " tries them too.",
+  ]);
 }
 
 function teachingNote() {
   const argumentsToAdd = h("code", {}, 'target="onednn", backend="paddle"');
-  return h(".px-notes.px-teaching", {}, "These passes are a teaching pipeline. For your predictor's, use ", argumentsToAdd, ".");
+  return h(
+    "span.px-teaching",
+    {},
+    "These passes are a teaching pipeline. For your predictor's, use ",
+    argumentsToAdd,
+    ".",
+  );
 }
 
 /** @param {App} app */
@@ -104,10 +113,9 @@ function createDrift(app) {
  */
 function driftWords(measured, { isSeeded, ranPredictor }) {
   const { max_abs: largest, sqnr_db: sqnr, top1, simulated, note, saturated, boxes } = measured;
-  const caveat = [
-    simulated ? " (simulated)" : ranPredictor && " in numpy",
-    note ? " (see note)" : isSeeded && " (seeded inputs)",
-  ];
+  const limits = [simulated && "simulated", note ? "see note" : isSeeded && "seeded inputs"];
+  const told = limits.filter(Boolean).join(", ");
+  const caveat = [ranPredictor && !simulated && " in numpy", told && ` (${told})`];
   if (largest === "NaN") return "drift not measured";
   if (largest === 0 && !saturated) return ["no drift", caveat];
   return [
@@ -115,7 +123,8 @@ function driftWords(measured, { isSeeded, ranPredictor }) {
     measured.measured_at && ` entering ${measured.measured_at}`,
     caveat,
     saturated && [" · ", h("b", {}, decibels(measured.logits_sqnr_db)), ` before ${saturated}`],
-    boxes && ` · boxes: ${count(boxes.kept)} kept, ${count(boxes.lost)} lost, ${count(boxes.gained)} gained`,
+    boxes &&
+      ` · boxes: ${count(boxes.kept)} kept, ${count(boxes.lost)} lost, ${count(boxes.gained)} gained`,
     top1 != null && [" · top-1 ", h("b", {}, percent(top1))],
   ];
 }

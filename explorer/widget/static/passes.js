@@ -49,6 +49,7 @@ export function createPassList(app) {
     current = row;
     if (row && !row.hidden) reveal(row, list);
   });
+  for (const row of rows) row.addEventListener("click", () => reveal(row, list));
   return h("nav.px-passes", { "aria-label": "Passes" }, steps > 0 && createFilter(app), list);
 }
 

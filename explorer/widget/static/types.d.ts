@@ -54,6 +54,7 @@ export interface Verdict {
 
 export interface Finding {
   severity: string;
+  kind: string;
   summary: string;
   advice: string;
   step: number | null;
