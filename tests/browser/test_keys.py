@@ -44,7 +44,7 @@ def test_only_the_keys_that_the_widget_does_not_use_reach_the_host(notebook, ear
         heard = page.evaluate("heard")
     finally:
         page.evaluate("stopListening()")
-    save, run = "docmanager:save", "notebook:run-cell-and-select-next"
+    save, run = "docmanager:save", "runmenu:run"
     assert heard == [save, run, run, "notebook:insert-cell-below", save]
     wait_for_step(root, 1)
 
