@@ -153,5 +153,6 @@ def test_the_groups_and_the_filter_need_no_kernel(open_file, digits):
     root.get_by_text("17 ops are handed to oneDNN.").click()
     expect(root.locator(".px-summary")).to_contain_text("has a oneDNN kernel")
     root.get_by_placeholder("Op or layer").fill("softmax")
-    root.page.keyboard.press("Enter")
+    for key in ("Enter", "ArrowDown"):
+        root.page.keyboard.press(key)
     expect(root.locator(".px-summary")).to_contain_text("onednn_op.softmax")

@@ -121,10 +121,9 @@ function createErrorBar(app) {
   const bar = h(".px-error", { role: "alert" });
   const dismiss = button("✕", "Dismiss", () => app.set({ error: null }));
   app.watch(["error", "kernelLoss"], ({ error, kernelLoss }) => {
-    const isCalm = kernelLoss || error?.needsKernel;
     bar.hidden = !(kernelLoss ?? error);
-    bar.className = isCalm ? "px-notice" : "px-error";
-    bar.setAttribute("role", isCalm ? "status" : "alert");
+    bar.className = kernelLoss || error?.needsKernel ? "px-notice" : "px-error";
+    bar.setAttribute("role", error?.needsKernel ? "status" : "alert");
     fill(bar, h("span", {}, (kernelLoss ?? error)?.message), !kernelLoss && dismiss);
   });
   app.watch(["wanted", "tab"], ({ error }) => error?.needsKernel && app.set({ error: null }));
