@@ -33,7 +33,7 @@ function createOutcome(app) {
     const { verdicts, outcome } = state;
     const counts = countStandings(verdicts);
     // Only the outcome earns a tick, since there are faults that no step shows.
-    fill(badge, outcome && severityBadge(outcome.name));
+    fill(badge, outcome && outcomeBadge(outcome.name));
     wrong.show(counts.wrong ?? 0, verdicts.length > 0, outcome ? "" : " so far");
     unchecked.show(counts.unchecked ?? 0, Boolean(counts.unchecked), "");
     fill(headline, outcome ? outcome.headline : progress(state, app.overview.steps));
@@ -137,7 +137,7 @@ function briefItem(app, finding, lines) {
  */
 function wholeItem(app, finding) {
   const text = h("div", {}, finding.summary, h(".px-quiet", {}, finding.advice));
-  return h("li", {}, severityBadge(finding.severity), text, ways(app, finding));
+  return h("li", {}, outcomeBadge(finding.severity), text, ways(app, finding));
 }
 
 /**
@@ -157,8 +157,11 @@ function ways(app, { kind, step, op, opAt }) {
   return h("span.px-ways", {}, toStep, toOp);
 }
 
-/** @param {string} name */
-function severityBadge(name) {
+/**
+ * @param {string} name
+ * @param {string | null} [title]
+ */
+export function outcomeBadge(name, title) {
   const { sign, tone } = LOOKS[name];
-  return h(`span.px-verdict.px-${tone}.px-severity`, {}, `${sign} ${name}`);
+  return h(`span.px-verdict.px-${tone}.px-severity`, { title }, `${sign} ${name}`);
 }
