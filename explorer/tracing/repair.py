@@ -115,7 +115,7 @@ def _outcome(goal: Goal, met: bool, pins: int, only_without_bf16: bool) -> str:
 def _effect(first: PinSet, best: PinSet) -> str:
     old, new = first.accuracy, best.accuracy
     change = f"from {old.overall.sqnr_db:z.1f} to {new.overall.sqnr_db:z.1f} dB"
-    text = f"The simulated SQNR goes {change}"
+    text = f"The simulated SQNR goes {change.replace('inf', '∞')}"
     if old.metric is not None:
         text += f", the metric from {old.metric:.3g} to {new.metric:.3g}"
     return f"{text}, and the ops in bf16 from {_ops_in_bf16(first)} to {_ops_in_bf16(best)}."

@@ -62,10 +62,11 @@ def _after_views_change(change: Any) -> None:
 
 
 def _let_go_if_unused(widget: Widget) -> bool:
-    if _cells[widget] or widget._view_count:
+    is_open = widget.comm is not None
+    if _cells[widget] or (is_open and widget._view_count):
         return False
     _drop_from_outputs(_shell(), widget)
-    if widget.comm is not None:
+    if is_open:
         _register(widget, weakref.proxy(widget))
     return True
 

@@ -10,6 +10,8 @@ import { DRIFT_FIGURES } from "./tabs/precision_parts.js";
 
 // As in session.py.
 const MAX_WHAT_IFS = 8;
+const FULL = `The list keeps ${MAX_WHAT_IFS} what-ifs. A new one replaces the oldest, starting with those that you have not shown.`;
+const SIMULATED = "The bf16 and int8 figures are simulated. ";
 
 /**
  * Puts a trace on show: that with `number`, or else the last what-if or the original.
@@ -26,9 +28,9 @@ export function createWhatIfBar(app) {
   const family = app.memory.family;
   if (!family) return null;
   const own = family.state.shown;
-  const [title, back, full] = [h("span"), h("span"), h("p.px-quiet")];
+  const [title, back, notes] = [h("span"), h("span"), h("p.px-quiet")];
   const table = createComparison(family, own);
-  const list = h(".px-what-if-list", {}, table.element, full);
+  const list = h(".px-what-if-list", {}, table.element, notes);
   const compare = action("", () => family.set({ isComparing: !family.state.isComparing }));
   const bar = h(own ? ".px-what-if-bar" : ".px-original-bar", {}, title, back, compare);
   const element = h(".px-what-ifs", {}, bar, list);
@@ -50,8 +52,8 @@ export function createWhatIfBar(app) {
     compare.setAttribute("aria-expanded", String(isComparing));
     list.hidden = !isComparing;
     table.show(rows);
-    const note = `The list keeps ${MAX_WHAT_IFS} what-ifs. A new one replaces the oldest, starting with those that you have not shown.`;
-    full.textContent = rows.length > MAX_WHAT_IFS ? note : "";
+    const isSimulated = rows.some((row) => row.drift?.simulated);
+    fill(notes, isSimulated && SIMULATED, rows.length > MAX_WHAT_IFS && FULL);
   });
   return element;
 }
