@@ -6,26 +6,34 @@ Losing the last view is not enough, since closing the notebook's tab or moving a
 
 from __future__ import annotations
 
+import ctypes
 import gc
+import sys
+import threading
 import weakref
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 from ipywidgets.widgets.widget import Widget, _instances
 
+_COLLECT_AFTER_SECONDS = 1.0
+
 # The cells that made or displayed each widget, each with the id of the run in which it did.
 _cells: weakref.WeakKeyDictionary[Any, dict[str | None, str]] = weakref.WeakKeyDictionary()
 
 
 def keep(widget: Widget) -> None:
-    """Keep `widget` at least until the cell that is running now runs again."""
+    """Keep `widget` at least until the cell that is running now runs again.
+
+    Its trait `_views` counts its views.
+    """
     shell = _shell()
     if not hasattr(shell, "get_parent") or widget.comm is None:
         return
     if _after_cell not in shell.events.callbacks["post_run_cell"]:
         shell.events.register("post_run_cell", _after_cell)
     if widget not in _cells:
-        widget.observe(_after_views_change, "_view_count")
+        widget.observe(_after_views_change, "_views")
     cell, run = _running(shell)
     _cells.setdefault(widget, {})[cell] = run
     _register(widget, widget)
@@ -44,8 +52,15 @@ def _running(shell: Any) -> tuple[str | None, str]:
 def _after_cell(_result: object) -> None:
     cell, run = _running(_shell())
     if cell is not None and _replace_earlier_runs(cell, run):
-        # A trace is full of cycles, and the size of its arrays does not hurry the collector.
-        gc.collect()
+        _collect()
+
+
+def _collect() -> None:
+    # A trace is full of cycles, and the size of its arrays does not hurry the collector.
+    gc.collect()
+    # glibc would keep the memory for the thread that ran the checks, and the next may be another.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _replace_earlier_runs(cell: str, run: str) -> bool:
@@ -58,12 +73,16 @@ def _replace_earlier_runs(cell: str, run: str) -> bool:
 
 def _after_views_change(change: Any) -> None:
     """The news that a view is gone may come after the cell has finished."""
-    _let_go_if_unused(change["owner"])
+    if _let_go_if_unused(change["owner"]):
+        # The widget is in use until its message has been handled.
+        timer = threading.Timer(_COLLECT_AFTER_SECONDS, _collect)
+        timer.daemon = True
+        timer.start()
 
 
 def _let_go_if_unused(widget: Widget) -> bool:
     is_open = widget.comm is not None
-    if _cells[widget] or (is_open and widget._view_count):
+    if _cells[widget] or (is_open and widget._views):
         return False
     _drop_from_outputs(_shell(), widget)
     if is_open:

@@ -31,14 +31,14 @@ class Explorer(anywidget.AnyWidget):
 
     _still_marker = traitlets.Unicode().tag(sync=True)
 
+    # Set by the front end. ipywidgets' own `_view_count` would still count a page that was closed.
+    _views = traitlets.Int(0).tag(sync=True)
+
     def __init__(self, trace: Trace, step: int = 0) -> None:
         self._family = Session(trace).family
         self._require_step(step)
         marker = f"px-still-{uuid.uuid4().hex}"
-        # With a number in `_view_count`, ipywidgets counts the views.
-        super().__init__(
-            step=step, _opening=self._opening_at(step), _still_marker=marker, _view_count=0
-        )
+        super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
         self.on_msg(self._reply)
         lifetime.keep(self)
 
@@ -89,7 +89,7 @@ class Explorer(anywidget.AnyWidget):
         for session in self._family.sessions:
             session.stop_checking()
 
-    @traitlets.observe("_view_count")
+    @traitlets.observe("_views")
     def _rest_when_unseen(self, change: Any) -> None:
         if not change["new"]:
             self._stop_checking()

@@ -22,7 +22,10 @@ def alive(notebook):
     return notebook.evaluate("[int(each() is not None) for each in traces]")
 
 
-@pytest.mark.parametrize("cell", [f"watched({MAKE})", f"w = watched({MAKE})\nw", f"w and w.close()\nw = watched({MAKE})\nw"])
+@pytest.mark.parametrize(
+    "cell",
+    [f"watched({MAKE})", f"w = watched({MAKE})\nw", f"w and w.close()\nw = watched({MAKE})\nw"],
+)
 def test_running_the_cell_again_frees_the_old_trace(notebook, cell):
     notebook.run(WATCHING)
     for _ in range(3):

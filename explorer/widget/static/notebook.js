@@ -20,6 +20,9 @@ import { oneAtATime, withAnswers } from "./transport.js";
 
 const ORIGINAL = 0;
 
+/** @type {Map<string, number>} How many views each widget has in this page. */
+const viewCounts = new Map();
+
 /**
  * @param {{ model: Model, el: HTMLElement }} view
  * @param {unknown[]} tabs
@@ -83,12 +86,30 @@ export function render({ model, el }, tabs) {
   const hiding = hideStill(model.get("_still_marker"));
   model.on("change:_opening", swap);
   swap();
+  countViews(model, 1);
   return () => {
     model.off("change:_opening", swap);
     for (const page of pages.values()) page.life.abort();
     life.abort();
     hiding.remove();
+    countViews(model, -1);
   };
+}
+
+/**
+ * The kernel may free a widget that has no view.
+ * @param {Model} model
+ * @param {number} change
+ */
+function countViews(model, change) {
+  const key = model.get("_still_marker");
+  viewCounts.set(key, (viewCounts.get(key) ?? 0) + change);
+  model.set("_views", viewCounts.get(key));
+  try {
+    model.save_changes();
+  } catch {
+    // The widget was closed, so nothing is listening.
+  }
 }
 
 /**
