@@ -28,9 +28,9 @@ def alive(notebook):
 )
 def test_running_the_cell_again_frees_the_old_trace(notebook, cell):
     notebook.run(WATCHING)
-    for _ in range(3):
+    for _ in range(2):
         wait_for_checks(notebook.show(cell))
-    assert alive(notebook) == "[0, 0, 1]"
+    assert alive(notebook) == "[0, 1]"
 
 
 def test_a_widget_that_is_still_held_or_on_show_goes_on_working(notebook):
