@@ -1,12 +1,19 @@
 // @ts-check
 // The bar that names the trace on show, and the list in which the what-ifs are compared.
 import { fill, h, link } from "./dom.js";
-import { outcomeBadge } from "./findings.js";
 import { count } from "./format.js";
 import { DRIFT_FIGURES } from "./tabs/precision_parts.js";
 
 /** @import { Family, Row } from "./family.js" */
 /** @import { App } from "./types.js" */
+
+/** @type {Record<string, [sign: string, tone: string]>} */
+const OUTCOMES = {
+  pass: ["✓", "exact"],
+  warn: ["!", "lossy"],
+  inconclusive: ["?", "unchecked"],
+  fail: ["✕", "wrong"],
+};
 
 // As in session.py.
 const MAX_WHAT_IFS = 8;
@@ -123,7 +130,10 @@ function createComparison(family, own) {
 
 /** @param {Row} row */
 function outcomeOf({ outcome, headline, isChecked, checked, steps }) {
-  if (outcome) return outcomeBadge(outcome, headline);
+  if (outcome) {
+    const [sign, tone] = OUTCOMES[outcome];
+    return h(`span.px-verdict.px-${tone}`, { title: headline }, `${sign} ${outcome}`);
+  }
   if (isChecked) return h("span.px-quiet", { title: headline }, "The checks stopped");
   return h("span.px-quiet", {}, `… ${count(checked)} of ${count(steps)} checked`);
 }
