@@ -51,10 +51,12 @@ def action_of(rewrite: Rewrite, effect: Effect) -> Action:
         return Action.FAIL
     if rewrite.rule is translate_op:
         return Action.TRANSLATE
+    if removed and not rewrite.edit.scales and _is_folding(effect):
+        return Action.FOLD
     if added:
         return Action.REPLACE if removed else Action.INSERT
     if removed:
-        return Action.FOLD if _is_folding(effect) and not rewrite.edit.scales else Action.REMOVE
+        return Action.REMOVE
     if changed:
         actions = {_alteration(old, new) for old, new in changed.values()}
         return actions.pop() if len(actions) == 1 else Action.CHANGE
@@ -65,11 +67,15 @@ def action_of(rewrite: Rewrite, effect: Effect) -> Action:
 
 def _is_folding(effect: Effect) -> bool:
     """Whether one op stays and does more, in place of a neighbour that goes."""
-    if len(effect.changed) != 1:
+    if len(effect.changed) != 1 or not all(is_plumbing(op.name) for op in effect.added.values()):
         return False
     ((old, new),) = effect.changed.values()
-    is_joined = any(_feeds(old, gone) or _feeds(gone, old) for gone in effect.removed.values())
-    return is_joined and (old.name != new.name or bool(_new_attributes(old, new)))
+    gone = [state for state in effect.removed.values() if not is_plumbing(state.name)]
+    is_restated = old.name != new.name or bool(_new_attributes(old, new))
+    if any(_feeds(old, state) for state in gone):
+        # Its new weights may do the work.
+        return is_restated or bool(effect.added)
+    return is_restated and any(_feeds(state, old) for state in gone)
 
 
 def _feeds(first: OpState, second: OpState) -> bool:
@@ -77,10 +83,11 @@ def _feeds(first: OpState, second: OpState) -> bool:
 
 
 def _alteration(old: OpState, new: OpState) -> Action:
-    if old.kind != new.kind:
-        return Action.RENAME
-    if old.name.startswith(ONEDNN) != new.name.startswith(ONEDNN):
-        return Action.HAND_OVER if new.name.startswith(ONEDNN) else Action.TAKE_BACK
+    if old.name != new.name:
+        if old.kind != new.kind:
+            return Action.RENAME
+        if old.name.startswith(ONEDNN) != new.name.startswith(ONEDNN):
+            return Action.HAND_OVER if new.name.startswith(ONEDNN) else Action.TAKE_BACK
     if is_placed(old.attrs) != is_placed(new.attrs):
         return Action.PLACE if is_placed(new.attrs) else Action.UNPLACE
     if _new_dtypes(old, new):
@@ -106,7 +113,7 @@ def _new_dtypes(old: OpState, new: OpState) -> list[str]:
     return [
         now
         for before, after in zip(old.outputs, new.outputs, strict=False)
-        if before.type != after.type
+        if before.type is not after.type
         for was, now in zip(dtypes_of(before.type), dtypes_of(after.type), strict=False)
         if was != now
     ]
@@ -122,10 +129,10 @@ def summary_of(action: Action, deeds: Sequence[Deed]) -> str:
         weights = {name for deed in deeds for name in deed.rewrite.edit.weights}
         return f"{count(len(weights), 'weight')} {_verb('get', weights)} new values."
     if action is Action.OTHER:
-        return f"{count(len(deeds), 'step')} {_verb('change', deeds)} no op{_scales(deeds)}."
+        return f"{count(len(deeds), 'step')} {_verb('change', deeds)} no op{_side_effects(deeds)}."
     if action in (Action.REPLACE, Action.INSERT, Action.FOLD, Action.REMOVE):
-        return f"{_comings_and_goings(action, deeds)}{_scales(deeds)}."
-    return f"{_alterations(action, deeds)}{_scales(deeds)}."
+        return f"{_comings_and_goings(action, deeds)}{_side_effects(deeds)}."
+    return f"{_alterations(action, deeds)}{_side_effects(deeds)}."
 
 
 def _comings_and_goings(action: Action, deeds: Sequence[Deed]) -> str:
@@ -142,7 +149,7 @@ def _comings_and_goings(action: Action, deeds: Sequence[Deed]) -> str:
     lasts = [_main([deed.effect.added.values()])[-1] for deed in deeds]
     made = _ops(new)
     if len(_kinds(new)) > _MOST_NAMES and len(_kinds(lasts)) == 1:
-        made = f"{_ops(lasts)} and {count(len(new) - len(lasts), 'other')}"
+        made = f"{_ops(lasts)} and {count(len(new) - len(lasts), 'other op')}"
     return f"{_ops(gone)} {_verb('become', gone)} {made}"
 
 
@@ -172,10 +179,21 @@ def _alterations(action: Action, deeds: Sequence[Deed]) -> str:
     return f"{ops} {endings[action]}{again}"
 
 
-def _scales(deeds: Sequence[Deed]) -> str:
-    changes = (item for deed in deeds for item in deed.rewrite.edit.scales.items())
-    values = {value for value, (_, scale) in changes if scale is not None}
-    return f", and {count(len(values), 'value')} {_verb('get', values)} a scale" * bool(values)
+def _side_effects(deeds: Sequence[Deed]) -> str:
+    """What the steps do to scales, and to the weights that were there before."""
+    edits = [deed.rewrite.edit for deed in deeds]
+    values = {id_ for edit in edits for id_, (_, new) in edit.scales.items() if new is not None}
+    weights = {
+        name
+        for edit in edits
+        for name, (old, new) in edit.weights.items()
+        if old is not None and new is not None
+    }
+    return "".join(
+        f", and {count(len(each), noun)} {_verb('get', each)} {what}"
+        for each, noun, what in ((values, "value", "a scale"), (weights, "weight", "new values"))
+        if each
+    )
 
 
 def _main(steps: Iterable[Iterable[OpState]]) -> list[OpState]:

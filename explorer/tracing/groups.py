@@ -45,13 +45,13 @@ class Story:
     """A history's `chapters`, in the order of their first steps.
 
     For each step, `kinds` has the kind of op at which it matched, and `ops` the ids of the ops
-    that it matched, added, removed or changed. `names` has every kind that an op has had.
+    that it matched, added, removed or changed. `names` has the kinds that each op has had.
     """
 
     @collector_paused()
     def __init__(self, history: History) -> None:
         self._history = history
-        self._latest: dict[int, Op | OpState] = dict(history.first.ops_by_id)
+        self._origins: dict[int, Op | OpState] = dict(history.first.ops_by_id)
         self.kinds: list[str] = []
         self.ops: list[tuple[int, ...]] = []
         self.names = {op.id: (op.kind,) for op in history.first}
@@ -76,19 +76,19 @@ class Story:
 
     def _follow(self, deed: Deed) -> None:
         rewrite, (removed, added, changed, redirected) = deed
-        self._latest.update(added)
+        for id_, state in added.items():
+            self._origins[id_], self.names[id_] = state, (state.kind,)
         # An op may be made and erased within one step, and then no graph holds it.
-        ids = [id_ for id_ in rewrite.matched if id_ in self._latest]
-        ids = list(dict.fromkeys([*ids, *removed, *changed, *added] or redirected))
-        self.ops.append(tuple(ids))
-        self.kinds.append(self._latest[ids[0]].kind if ids else "no op")
-        for state in (*added.values(), *(new for _, new in changed.values())):
-            self._latest[state.id] = state
-            if (kind := state.kind) not in (known := self.names.get(state.id, ())):
-                self.names[state.id] = (*known, kind)
+        matched = filter(self.names.__contains__, rewrite.matched)
+        ids = tuple(dict.fromkeys([*matched, *removed, *changed, *added] or redirected))
+        self.ops.append(ids)
+        self.kinds.append(self.names[ids[0]][-1] if ids else "no op")
+        for id_, (old, new) in changed.items():
+            if old.name != new.name and new.kind != self.names[id_][-1]:
+                self.names[id_] += (new.kind,)
 
     def layer_of(self, op: int) -> str:
-        return self._latest[op].layer
+        return self._origins[op].layer
 
     def groups(self, verdicts: Sequence[Verdict]) -> Table[Group]:
         """The chapters, each split by verdict. So a wrong step is only ever among wrong steps."""

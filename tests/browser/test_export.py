@@ -129,7 +129,11 @@ def test_the_theme_follows_the_system_and_the_toggle(open_file, digits):
 
 def test_it_fills_the_window_and_fits_a_narrow_one(open_file, digits):
     root = open_file(digits)
-    assert root.bounding_box() == {"x": 0, "y": 0, "width": 1300, "height": 900}
+    # A tall drawing makes the page longer than the window.
+    height = root.page.evaluate("document.documentElement.scrollHeight")
+    assert root.bounding_box() == pytest.approx(
+        {"x": 0, "y": 0, "width": 1300, "height": max(height, 900)}, abs=1
+    )
     root.page.set_viewport_size({"width": 380, "height": 800})
     for name in TABS:
         visit(root, name)

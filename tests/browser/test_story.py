@@ -3,6 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+import explorer
+from explorer.widget import bundle
+from explorer.widget.answers import answer
+from explorer.widget.session import Session
 from tests.browser.actions import explore, explore_example, go_to, wait_for_checks, wait_for_step
 
 pytestmark = pytest.mark.browser
@@ -41,6 +45,7 @@ def test_a_finding_leads_to_its_op_and_to_its_step(notebook):
     go_to(root, 1)
     findings = root.locator(".px-findings")
     findings.get_by_role("button", name="cast #6").click()
+    expect(root.locator(".px-stage")).to_have_attribute("data-drawn-op", "6")
     expect(root.locator(".px-stage > .px-details")).to_have_attribute("data-op", "6")
     findings.get_by_role("button", name="Go to step 0").click()
     expect(root.locator(".px-summary")).to_contain_text("Two casts become one")
@@ -95,3 +100,30 @@ def test_the_legacy_translation_is_one_line_that_says_it_is_not_checked(notebook
 def test_with_no_steps_it_opens_on_the_whole_graph(notebook):
     root = explore(notebook, "cases.linear(), 'clean'")
     expect(root.get_by_role("tabpanel")).to_have_attribute("data-tab", "whole_graph")
+
+
+def test_a_lost_kernel_is_told_calmly_and_once_and_the_progress_stops(lab):
+    session = Session(explorer.trace(explorer.example("faulty_cast"), "clean"))
+    page = lab.browser.new_page()
+    page.expose_function("answer", lambda kind, parameters: answer(session, kind, parameters))
+    page.add_style_tag(content=bundle.stylesheet())
+    page.add_script_tag(content=bundle.script("app.js"))
+    page.evaluate(
+        """async () => {
+            const request = async (kind, parameters = {}) => {
+                if (window.isGone) throw Object.assign(new Error("Gone."), { kernelIsGone: true });
+                return { finished: false, ...(await answer(kind, parameters)).result };
+            };
+            const { signal } = new AbortController();
+            window.app = await entry.mount(document.body, { request, tabs, signal });
+        }"""
+    )
+    root = page.locator(".px")
+    expect(root.locator(".px-outcome progress")).to_be_visible()
+    page.evaluate("window.isGone = true")
+    expect(root).to_have_attribute("data-checks", "stopped")
+    page.evaluate("app.fail(new Error('A later complaint.'))")
+    expect(root.get_by_role("alert")).to_have_text(["Gone."])
+    expect(root.locator(".px-error, .px-header progress")).to_have_count(0)
+    expect(root.locator(".px-outcome")).to_contain_text("No outcome: the checks stopped")
+    page.close()

@@ -90,6 +90,21 @@ def test_a_rule_of_ones_own_is_told_by_what_it_does(own, summary):
     assert summaries(explorer.trace(cases.transposes(), own)) == [summary]
 
 
+@rule("add")
+def fold_doubling(op, match):
+    product = match.producer(op.operand(0), "matmul")
+    doubled = match.weight("doubled", 2 * match.graph.weights["w"])
+    match.update(product, inputs=[product.operand(0), doubled])
+    return product.output
+
+
+def test_an_op_whose_work_goes_into_a_weight_is_folded():
+    build = Builder("doubling")
+    y = build.op("matmul", build.input("x", [2, 4]), build.weight("w", np.eye(4, dtype="float32")))
+    trace = explorer.trace(build.finish(build.op("add", y, y)), fold_doubling)
+    assert summaries(trace) == ["1 add op is folded into 1 matmul op."]
+
+
 def test_steps_with_no_rule_are_told_too():
     first, second = cases.linear(), cases.linear()
     second.weights["w"] = np.ones((4, 4), "float32")
@@ -108,3 +123,13 @@ def test_a_real_model_is_a_short_story(corpus):
     story = explorer.trace(corpus / "models" / "ppocrv4_rec").story
     assert len(story.chapters) <= 30
     assert story.chapters[1].summary == "328 ops are handed to oneDNN."
+
+
+@pytest.mark.paddle
+def test_the_passes_of_a_real_predictor_are_told_too():
+    trace = explorer.trace(explorer.example("digits_cnn"), target="onednn", backend="paddle")
+    told = {trace.history.runs[each.run].name: each.summary for each in trace.story.chapters}
+    assert told["onednn_placement_pass"].endswith(" ops are handed to oneDNN.")
+    assert (
+        told["conv_activation_onednn_fuse_pass"] == "2 relu ops are folded into 2 fused_conv2d ops."
+    )
