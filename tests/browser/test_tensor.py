@@ -7,6 +7,9 @@ from tests.widget import tensor_cases
 
 pytestmark = pytest.mark.browser
 
+# The lines below a node's title lead to its weights.
+TITLE = {"x": 40, "y": 16}
+
 
 def show(notebook, trace):
     code = f"from tests.widget.tensor_cases import *\nw = explorer.explore({trace})\nw"
@@ -20,7 +23,7 @@ def follow_the_loop_variable(root):
     graph = tensor_cases.looping().history.first
     relu, tanh = (graph.find(kind)[0] for kind in ("relu", "tanh"))
     scale = tanh.operand(0).op
-    node(root, "before", scale.id).click()
+    node(root, "before", scale.id).click(position=TITLE)
     details = root.locator(".px-details[data-op]").first
     feeders = details.locator(".px-loop-feeders .px-link")
     expect(feeders).to_have_text([graph.find("while")[0].label, relu.label, tanh.label])
@@ -65,7 +68,7 @@ def test_a_wrong_step_leads_to_its_channel_its_elements_and_a_file(notebook):
 
 def test_an_operand_leads_to_its_values_in_each_sample(notebook):
     root, panel = show(notebook, "spoiled_channel()")
-    node(root, "before", 2).click()
+    node(root, "before", 2).click(position=TITLE)
     root.get_by_role("button", name="See the values of x").click()
     grid = panel.locator(".px-tensor-grid")
     expect(grid.locator("tbody td")).to_have_count(30)

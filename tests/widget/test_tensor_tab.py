@@ -15,7 +15,7 @@ from explorer.widget.answers import JOBS, plain
 from explorer.widget.session import Session
 from explorer.widget.tabs import TABS, tensor
 from tests.draw.cases import drop_relu, transposes
-from tests.support.small import QUANT_ATTRS, conv, normal, split_in_two, start
+from tests.support.small import QUANT_ATTRS, conv, int8_weight, normal, split_in_two, start
 from tests.widget.export.test_export import exported
 from tests.widget.tensor_cases import SPOILED, holding, looping, spoiled_channel
 from tests.widget.test_presenters import ask
@@ -155,6 +155,23 @@ def test_samples_iterations_and_parts_are_told_apart():
     trace = explorer.trace(b.finish(x), [], {"x": normal(4, 4)})
     second = saved(Session(trace), {"position": 0, "value": halves.id, "part": 1})
     assert np.array_equal(second, normal(4, 4)[2:])
+
+
+def test_it_says_when_ops_read_something_else_than_it_shows():
+    b, x = start()
+    product = b.op("matmul", x, int8_weight(b))
+    trace = explorer.trace(b.finish(b.op("relu_", product)), "quant")
+    levels, overwritten = (
+        ask(Session(trace), "tensor", value=value.id, positions=[len(trace.steps)])["notes"]
+        for value in (trace.result.find("matmul")[0].operand(1), product)
+    )
+    assert levels == ["These are the stored levels. Ops read them through the recorded scale."]
+    assert "overwrites them in place" in overwritten[0]
+
+
+def test_a_value_that_a_step_removes_stays_as_it_was_chosen():
+    session = Session(explorer.trace(transposes(), drop_relu))
+    assert ask(session, "tensor", value=1, positions=[1, 0])["position"] == 0
 
 
 def test_made_up_values_are_withheld_or_labelled():

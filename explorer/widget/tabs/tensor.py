@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from explorer.analysis.statistics import Pause, spread_of, summarise
 from explorer.analysis.tensors.elements import full_text, npy_piece, page, plain_dtype, short_text
 from explorer.analysis.tensors.layout import channel_axis
 from explorer.errors import ExplorerError
-from explorer.ir import Array, Value
+from explorer.executor.weights import scale_to_apply
+from explorer.ir import Array, Graph, Value
 from explorer.progress import Progress
 from explorer.widget import details
 from explorer.widget.session import Json, Session, Tab
@@ -32,14 +33,24 @@ _PIECE_BYTES = 2 * 2**20
 def tensor(session: Session, value: int, positions: Sequence[int]) -> Json:
     """What the graph says of a value, at the first of `positions` where it exists."""
     for position in positions:
-        if found := session.graph_at(position).values_by_id.get(value):
+        graph = session.graph_at(position)
+        if found := graph.values_by_id.get(value):
             return {
-                **details.describe_value(found, session.graph_at(position)),
+                **details.describe_value(found, graph),
                 "position": session.cursor.position,
                 "producerLabel": found.op and found.op.label,
                 "channelAxis": channel_axis(found),
+                "notes": list(_as_read(found, graph)),
             }
     raise ExplorerError(f"There is no value %{value} at this step.")
+
+
+def _as_read(value: Value, graph: Graph) -> Iterator[str]:
+    """The tab shows a value as it is made, which is not always what an op reads."""
+    if any(scale_to_apply(graph, user, value) for user in value.users):
+        yield "These are the stored levels. Ops read them through the recorded scale."
+    if writer := next((user for user in value.users if user.overwritten is value), None):
+        yield f"These are the values before {writer.label} overwrites them in place."
 
 
 def step_tensors(session: Session, step: int) -> Json:

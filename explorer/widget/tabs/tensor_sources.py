@@ -122,8 +122,12 @@ def gaps_of(session: Session, step: int, pair: int, pause: Pause) -> Gaps:
 
 
 def _kept(session: Session, kind: str, key: Hashable, compute: Callable[[], _Kept]) -> _Kept:
-    """The last of each kind stays, since the checks may push its tensors out of their own cache."""
-    kept: dict[str, Any] = session.kept.setdefault("tensor", {})
+    """The last of each kind stays, since the checks may push its tensors out of their own cache.
+
+    What-ifs share the room, or each would hold its own last tensors.
+    """
+    kept: dict[str, Any] = session.original.kept.setdefault("tensor", {})
+    key = session.number, key
     entry: tuple[Hashable, _Kept] | None = kept.get(kind)
     if entry is None or entry[0] != key:
         entry = kept[kind] = key, compute()

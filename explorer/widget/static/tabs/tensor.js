@@ -65,12 +65,12 @@ export function create(app) {
   async function follow(step, { value, position: first, step: chosenAt }) {
     const positions = step === chosenAt ? [first] : [app.position(), first];
     const about = await app.request("tensor", { value, positions });
-    const { label, position, producer, producerLabel, channelAxis } = about;
+    const { label, position, producer, producerLabel, channelAxis, notes } = about;
     if (source.value !== value) values.forget();
     if (source.value !== value || source.position !== position) {
       source = { ...(source.value === value && source), value, position };
       const moment = position ? `after step ${position - 1}` : "original";
-      values.show({ source, label: `${label} ${moment}`, channelAxis });
+      values.show({ source, label: `${label} ${moment}`, channelAxis, notes });
     }
     const side = position > step ? "after" : "before";
     const title = h(

@@ -8,7 +8,7 @@ import { barPlot } from "../plot.js";
 import { heatMap } from "./tensor_heat_map.js";
 import { withAxis } from "./tensor_paging.js";
 import { axisChoice, keepingFocus } from "./tensor_parts.js";
-import { indexText, shapeText } from "./tensor_words.js";
+import { indexText, shapeText, sizeOf } from "./tensor_words.js";
 
 /**
  * @param {App} app
@@ -37,7 +37,7 @@ export function createDifference(app, openSide) {
     if (!canPair || !differing) {
       const why = canPair ? "Every element is equal." : "So the elements cannot be paired.";
       const sides = ["before", "after"].map((side) => link(side, () => openSide(side, null)));
-      const lead = mismatch && `After the step there is ${mismatch}. `;
+      const lead = mismatch && `Its reader now gets ${mismatch}. `;
       return h(".px-empty", {}, lead, `${why} See the tensor `, sides[0], " or ", sides[1], ".");
     }
     const columns = [shape.length > 0 && [channels(found), map(found)], worst(found)];
@@ -155,7 +155,7 @@ function channelText({ max_abs: gap, sqnr_db: sqnr }) {
 
 /** @param {Json} found */
 function figures({ shape, part, differing, maxAbs, peak, error, sqnrDb, mismatch }) {
-  const size = shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b, 1);
+  const size = sizeOf(shape);
   /** @type {(value: string, rest: string, lead?: string) => HTMLElement} */
   const stat = (value, rest, lead = "") => h("span.px-stat", {}, lead, h("b", {}, value), rest);
   return h(

@@ -8,12 +8,13 @@ import { createRunner } from "../jobs.js";
 import { histogram } from "../plot.js";
 import { createGrid } from "./tensor_grid.js";
 import { choice, keepingFocus } from "./tensor_parts.js";
-import { caveatsOf, indexText, sampleText, shapeText } from "./tensor_words.js";
+import { caveatsOf, indexText, sampleText, shapeText, sizeOf } from "./tensor_words.js";
 
 /**
  * `label` names the file, and `index` is an element to open at. tensor_sources.py says what a
  * `source` is.
- * @typedef {{ source: Json, label: string, channelAxis?: number | null, index?: number[] | null }} Subject
+ * @typedef {{ source: Json, label: string, channelAxis?: number | null,
+ *   index?: number[] | null, notes?: string[] }} Subject
  */
 
 /** @param {App} app */
@@ -36,7 +37,8 @@ export function createValues(app) {
     body.hidden = reason !== null;
     if (!body.hidden) {
       fill(account, facts(figuresOf(summary, grid.reveal)), valuesPlot(summary));
-      account.append(...caveatsOf(summary).map((text) => h("p.px-quiet", {}, text)));
+      const notes = [...(subject.notes ?? []), ...caveatsOf(summary)];
+      account.append(...notes.map((text) => h("p.px-quiet", {}, text)));
       await grid.show(subject.source, summary, subject);
     }
     if (!runner.isRunning()) element.removeAttribute("aria-busy");
@@ -71,7 +73,7 @@ export function createValues(app) {
     if (!shape) return null;
     const name =
       samples?.length > 1 ? `${label} ${sampleText(samples[sample]).toLowerCase()}` : label;
-    const total = shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b, 1);
+    const total = sizeOf(shape);
     const onclick = () => saver.isRunning() || save({ ...source }, name, total);
     return h(
       ".px-tensor-save",
@@ -116,7 +118,7 @@ export function createValues(app) {
  * @param {(index: number[]) => unknown} reveal
  */
 function figuresOf({ shape, statistics, spread }, reveal) {
-  const size = shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b, 1);
+  const size = sizeOf(shape);
   if (!statistics) return [["elements", count(size)]];
   const { min, max, mean, std, zeros, not_finite: notFinite } = statistics;
   /** @type {(name: string, text: string, landmark: string, lead?: string) => unknown} */

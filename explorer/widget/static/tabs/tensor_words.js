@@ -13,6 +13,11 @@ export function shapeText(shape) {
   return shape.length ? shape.join("×") : "scalar";
 }
 
+/** @param {number[]} shape */
+export function sizeOf(shape) {
+  return shape.reduce((size, length) => size * length, 1);
+}
+
 /** @param {{ sample: number, iteration: number | null }} occurrence */
 export function sampleText({ sample, iteration }) {
   return `Sample ${count(sample)}${iteration === null ? "" : `, iteration ${count(iteration)}`}`;
