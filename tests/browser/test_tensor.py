@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import node, open_tab, wait_for_checks
+from tests.browser.actions import go_to, node, open_tab, wait_for_checks
 from tests.widget import tensor_cases
 
 pytestmark = pytest.mark.browser
@@ -93,6 +93,24 @@ def test_a_tensor_of_many_pieces_is_paged_and_saved_whole(notebook):
     expected = np.arange(700_000, dtype="float32") % 7
     expected[612_345] = np.nan
     assert np.array_equal(np.load(download.value.path()), expected, equal_nan=True)
+
+
+def test_a_tensor_is_followed_from_step_to_step(notebook):
+    root, panel = show(notebook, "explorer.trace(cases.transposes(), [cases.mark_relu, 'clean'])")
+    go_to(root, 1)
+    node(root, "before", 2).click(position=TITLE)
+    root.get_by_role("button", name="See the values of %2").click()
+    title = panel.locator(".px-tensor-title")
+    expect(title).to_have_text("%2 from transpose #2, after step 0")
+    expect(panel.locator(".px-tensor-type")).to_have_text("3×2×4 float32")
+    panel.get_by_role("button", name="Before and after").click()
+    expect(panel).to_contain_text("No value differs")
+    panel.get_by_role("button", name="Values", exact=True).click()
+    panel.get_by_role("button", name="Choose another").click()
+    panel.get_by_role("button", name="%6").click()
+    expect(title).to_have_text("%6 from transpose #6, after step 1")
+    go_to(root, 0)
+    expect(title).to_contain_text("It is not in the graph at this step.")
 
 
 def test_a_loop_variable_leads_to_what_feeds_it(notebook):

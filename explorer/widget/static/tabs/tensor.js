@@ -102,5 +102,5 @@ export function create(app) {
 
 /** @param {unknown} producer */
 function origin(producer) {
-  return h("span.px-quiet", {}, producer ? [" from ", producer] : " is a loop variable");
+  return h("span.px-quiet", {}, producer ? [" from ", producer] : ", a loop variable");
 }

@@ -2,12 +2,12 @@
 // One tensor: its figures, its histogram, its elements, and a way to save it.
 /** @import { App, Json } from "../types.js" */
 import { facts, fill, h, link } from "../dom.js";
-import { blobOf, saveBlob } from "../download.js";
 import { count, figure, percent } from "../format.js";
 import { createRunner } from "../jobs.js";
 import { histogram } from "../plot.js";
 import { createGrid } from "./tensor_grid.js";
 import { choice, keepingFocus } from "./tensor_parts.js";
+import { createSaver } from "./tensor_saving.js";
 import { caveatsOf, indexText, sampleText, shapeText, sizeOf } from "./tensor_words.js";
 
 /**
@@ -19,7 +19,7 @@ import { caveatsOf, indexText, sampleText, shapeText, sizeOf } from "./tensor_wo
 
 /** @param {App} app */
 export function createValues(app) {
-  const [runner, saver] = [createRunner(app, { cancellable: false }), createRunner(app)];
+  const [runner, saver] = [createRunner(app, { cancellable: false }), createSaver(app)];
   const grid = createGrid(app);
   const [bar, account, absence] = [h(".px-tensor-bar"), h(".px-tensor-account"), h(".px-empty")];
   const body = h(".px-tensor-body", {}, account, grid.element);
@@ -73,8 +73,7 @@ export function createValues(app) {
     if (!shape) return null;
     const name =
       samples?.length > 1 ? `${label} ${sampleText(samples[sample]).toLowerCase()}` : label;
-    const total = sizeOf(shape);
-    const onclick = () => saver.isRunning() || save({ ...source }, name, total);
+    const onclick = () => saver.save({ ...source }, name, sizeOf(shape));
     return h(
       ".px-tensor-save",
       {},
@@ -83,24 +82,6 @@ export function createValues(app) {
         h("span.px-quiet", {}, `numpy has no ${dtype}: it is saved as ${savedAs}.`),
       h("button.px-button", { type: "button", onclick }, "Save as .npy"),
     );
-  }
-
-  /**
-   * @param {Json} source
-   * @param {string} label
-   * @param {number} total
-   */
-  async function save(source, label, total) {
-    const pieces = [];
-    let piece = { name: "", base64: "", next: 0 };
-    while (piece.next !== null) {
-      const asked = saver.run("tensor_file", { source, label, start: piece.next });
-      saver.element.dataset.done = `${Math.floor((100 * piece.next) / (total || 1))}%`;
-      if (!(piece = await asked)) break;
-      pieces.push(blobOf(piece.base64));
-    }
-    delete saver.element.dataset.done;
-    if (piece) saveBlob(piece.name, new Blob(pieces, { type: "application/octet-stream" }));
   }
 
   /** Another tensor must not be read under the last one's figures. */
