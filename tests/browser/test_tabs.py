@@ -73,7 +73,7 @@ def test_a_float32_row_is_filtered_by_its_precision_and_draws_its_op(notebook):
 
 def test_every_table_keeps_its_last_columns_in_sight_beside_the_file_browser(notebook):
     # The file browser leaves the notebook what a window of this width does.
-    notebook.page.set_viewport_size({"width": 1130, "height": 1100})
+    notebook.page.set_viewport_size({"width": 1084, "height": 1100})
     root = explore_example(notebook, "digits_int8", ["quant", "bf16"])
     go_to(root, int(notebook.evaluate("len(w.trace.steps) - 1")))
     for tab, view, headings in [

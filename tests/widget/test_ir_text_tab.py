@@ -6,6 +6,7 @@ import explorer
 from explorer.widget.session import Session
 from explorer.widget.tabs import ir_text
 from tests.draw import cases, whole_cases
+from tests.support import small
 
 
 @pytest.fixture
@@ -32,3 +33,12 @@ def test_a_long_program_comes_in_pages_and_an_export_has_them_all(session, monke
     assert [line for page in pages for line in page] == whole
     answer = ir_text.ir_program(session, 0, step=0)
     assert answer["page"] > 0 and answer["lines"][answer["focus"]][0] == "-"
+
+
+def test_an_export_leaves_out_a_tensor_that_is_an_attribute():
+    build, x = small.start()
+    table = build.add("assign_value_", [x], {"values": list(range(100))}, [x.type]).output
+    session = Session(explorer.trace(build.finish(table), []))
+    assert "98,99]" in ir_text.ir_program(session, 0)["lines"][1][2]
+    session.is_shared = True
+    assert "values:[…]" in ir_text.ir_program(session, 0)["lines"][1][2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +13,8 @@ from explorer.widget.session import Json, Request, Session, Tab
 
 MAX_LINES = 1000
 PAGE_LINES = 4000
+# Such a list is a tensor that an op holds as an attribute, and an export holds no tensors.
+_LONG_LIST = re.compile(r":\[[^\[\]\"]{120,}\]")
 
 _DiffLine: TypeAlias = tuple[str, int | None, str]
 
@@ -52,6 +55,8 @@ def ir_program(
         matched = {*rewrite.matched, *effect.added}
     _, *body, _ = format_block(session.graph_at(position).block)
     lines = [(sign if op in altered else " ", op, text.removeprefix(INDENT)) for op, text in body]
+    if session.is_shared:
+        lines = [(mark, op, _LONG_LIST.sub(":[…]", text)) for mark, op, text in lines]
     rows = (i for ops in (matched, altered) for i, (op, _) in enumerate(body) if op in ops)
     focus = next(rows, 0)
     page = focus // PAGE_LINES if page is None else page

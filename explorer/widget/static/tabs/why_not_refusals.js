@@ -75,6 +75,7 @@ export function createOpView(app, spotlight) {
     }
     const { label, rows, ignoredBy } = await app.request("why_not", { op });
     if (op !== shown) return;
+    if (!rows.some((row) => row.draw)) spotlight.clear("");
     const names = [...new Set(ignoredBy)].map(shortPassName).join(", ");
     fill(
       element,
