@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from explorer.examples import shipped
 from explorer.formats.atomic import replacing
@@ -94,7 +95,12 @@ def _notebook(source: str) -> bytes:
 def jupyter_arguments(notebook: Path, port: int | None, browser: bool) -> list[str]:
     """The server stays on localhost and keeps Jupyter's token."""
     notebook = notebook.resolve()
-    arguments = [str(notebook), f"--ServerApp.root_dir={notebook.parent}", "--ip=127.0.0.1"]
+    arguments = [
+        f"--ServerApp.root_dir={notebook.parent}",
+        # A file given as an argument would be opened in the browser, but not by the printed URL.
+        f"--LabApp.default_url=/lab/tree/{quote(notebook.name)}",
+        "--ip=127.0.0.1",
+    ]
     if port is not None:
         arguments.append(f"--port={port}")
     if not browser:

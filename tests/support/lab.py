@@ -17,6 +17,9 @@ from tests.support.environment import chromium_path
 
 ROOT = Path(__file__).resolve().parents[2]
 TIMEOUT_MS = 60_000
+KERNEL_IS_IDLE = (
+    "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+)
 
 _BROWSER_FLAGS = [
     "--disable-gpu",
@@ -36,20 +39,18 @@ _PANEL = "window.jupyterapp.shell.currentWidget"
 @contextmanager
 def running_lab(folder):
     """A `Lab` that keeps its notebooks and settings in `folder`."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    token, log = secrets.token_hex(16), folder / "server.log"
+    port, token, log = free_port(), secrets.token_hex(16), folder / "server.log"
     (folder / "notebooks").mkdir()
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
         *("--ip=127.0.0.1", f"--port={port}", "--ServerApp.port_retries=0"),
         f"--ServerApp.root_dir={folder / 'notebooks'}",
         "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
     ]
     with log.open("w") as output:
-        environment = _environment(folder, token)
+        environment = server_environment(folder, token)
         server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
     try:
         with sync_playwright() as playwright:
@@ -67,7 +68,13 @@ def running_lab(folder):
             server.kill()
 
 
-def _environment(folder, token):
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def server_environment(folder, token):
     for name, settings in _SETTINGS.items():
         path = folder / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,9 +110,9 @@ class Lab:
     def __init__(self, browser, url, token, folder):
         self.browser, self.url, self.token, self.folder = browser, url, token, folder
 
-    def open_notebook(self, name, width=1400, height=1100, scale=1):
-        """A new notebook of one cell, in a page of its own, once its kernel is idle."""
-        cell = {"cell_type": "code", "id": "only", "metadata": {}, "source": ""}
+    def write_notebook(self, name, source="", app="lab"):
+        """The URL of a new notebook of one cell. The `app` "notebook" is Jupyter Notebook 7."""
+        cell = {"cell_type": "code", "id": "only", "metadata": {}, "source": source}
         content = {
             "cells": [{**cell, "outputs": [], "execution_count": None}],
             "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
@@ -113,14 +120,16 @@ class Lab:
             "nbformat_minor": 5,
         }
         (self.folder / f"{name}.ipynb").write_text(json.dumps(content))
+        route = {"lab": f"lab/workspaces/{name}/tree", "notebook": "notebooks"}[app]
+        return f"{self.url}/{route}/{name}.ipynb?token={self.token}"
+
+    def open_notebook(self, name, width=1400, height=1100, scale=1):
+        """A new notebook of one cell, in a page of its own, once its kernel is idle."""
         size = {"width": width, "height": height}
         page = self.browser.new_page(viewport=size, device_scale_factor=scale)
         page.set_default_timeout(TIMEOUT_MS)
-        page.goto(f"{self.url}/lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
-            " === 'idle'"
-        )
+        page.goto(self.write_notebook(name))
+        page.wait_for_function(KERNEL_IS_IDLE)
         page.evaluate("window.jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
         return Notebook(page)
 
