@@ -53,7 +53,7 @@ class Drift:
             text = "none"
         else:
             text = f"SQNR {self.sqnr_db:z.1f} dB, largest difference {self.max_abs:.3g}"
-            text += "" if self.top1 is None else f", top-1 agreement {self.top1:.1%}"
+            text += "" if self.top1 is None else f", top-1 agreement {_rounded_down(self.top1)}"
             text += " (simulated)" if self.simulated else ""
         if self.measured_at:
             text += f", on the tensors that enter {self.measured_at}"
@@ -62,6 +62,11 @@ class Drift:
         if self.logits_sqnr_db is not None:
             text += f"; {self.logits_sqnr_db:z.1f} dB before {self.saturated}, which is saturated"
         return f"{text}; {self.note}" if self.note else text
+
+
+def _rounded_down(share: float) -> str:
+    """So that 100.0% means every row."""
+    return f"{math.floor(share * 1000 + 1e-9) / 10:.1f}%"
 
 
 NOT_MEASURED = Drift(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,13 @@ def test_drift_is_that_of_running_both_graphs(digits):
     assert digits.drift.sqnr_db == pytest.approx(sqnr, abs=1e-3)
     assert digits.drift.top1 == np.mean(before.argmax(-1) == after.argmax(-1))
     assert "simulated" in str(digits.drift)
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(1, "100.0%"), (0.9996, "99.9%"), (15 / 16, "93.7%"), (0.29, "29.0%")]
+)
+def test_top1_is_rounded_down_as_in_the_widget(digits, share, text):
+    assert f"top-1 agreement {text}" in str(replace(digits.drift, top1=share))
 
 
 def test_scales_are_those_stored_in_the_model(digits):

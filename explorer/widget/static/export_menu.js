@@ -1,9 +1,9 @@
 // The header's Export button. The kernel makes each file, and the browser saves it.
 import { h } from "./dom.js";
+import { download } from "./download.js";
 import { createRunner } from "./jobs.js";
 
 const FORMATS = ["svg", "png", "dot"];
-const DOWNLOAD_START_MS = 60_000;
 
 export function createExportMenu(app) {
   const runner = createRunner(app);
@@ -49,12 +49,4 @@ export function createExportMenu(app) {
   const closeOutside = ({ target }) => element.contains(target) || open(false);
   for (const type of ["pointerdown", "focusin"]) document.addEventListener(type, closeOutside, { signal: app.signal });
   return element;
-}
-
-function download(file) {
-  if (!file) return;
-  const bytes = Uint8Array.from(atob(file.base64), (char) => char.charCodeAt(0));
-  const href = URL.createObjectURL(new Blob([bytes], { type: file.type }));
-  h("a", { href, download: file.name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_START_MS);
 }

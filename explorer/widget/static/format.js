@@ -38,6 +38,11 @@ export function percent(share) {
   return `${figure(share * 100)}%`;
 }
 
+/** Rounds down, so that 100.0% means every row. Python's text does the same. */
+export function agreement(share) {
+  return `${(Math.floor(share * 1000 + 1e-9) / 10).toFixed(1)}%`;
+}
+
 export function verdictBadge(name, text = name) {
   if (!name) return h("span.px-verdict.px-pending", {}, "… checking");
   const { sign, meaning } = VERDICTS[name];

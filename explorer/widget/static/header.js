@@ -4,7 +4,7 @@
 import { fill, h } from "./dom.js";
 import { createExportMenu } from "./export_menu.js";
 import { createAnswer } from "./findings.js";
-import { count, decibels, percent } from "./format.js";
+import { agreement, count, decibels } from "./format.js";
 import { createRemedies } from "./remedies.js";
 
 /** @type {Record<string, string>} */
@@ -125,6 +125,6 @@ function driftWords(measured, { isSeeded, ranPredictor }) {
     saturated && [" · ", h("b", {}, decibels(measured.logits_sqnr_db)), ` before ${saturated}`],
     boxes &&
       ` · boxes: ${count(boxes.kept)} kept, ${count(boxes.lost)} lost, ${count(boxes.gained)} gained`,
-    top1 != null && [" · top-1 ", h("b", {}, percent(top1))],
+    top1 != null && [" · top-1 ", h("b", {}, agreement(top1))],
   ];
 }

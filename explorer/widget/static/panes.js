@@ -78,7 +78,6 @@ export function createPanes(app) {
     const isOfAnOp = picture.op !== undefined;
     if (isOfAnOp) element.dataset.drawnOp = picture.op;
     else delete element.dataset.drawnOp;
-    element.parentElement?.toggleAttribute("data-drawn-op", isOfAnOp);
     labels[0].textContent = isOfAnOp ? "op" : names[0];
     panes.forEach((pane, i) => {
       pane.hidden = isOfAnOp && i > 0;

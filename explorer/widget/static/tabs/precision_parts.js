@@ -1,6 +1,6 @@
 // What the Precision tab's views have in common.
 import { h } from "../dom.js";
-import { decibels, figure, shortLayer } from "../format.js";
+import { agreement, decibels, figure, shortLayer } from "../format.js";
 
 export const LAYER_COLUMN = { key: "layer", title: "Layer", optional: true, show: (row) => shortLayer(row.layer) };
 
@@ -10,11 +10,6 @@ export const DRIFT_FIGURES = [
   { title: "Largest difference", key: "max_abs", show: figure, sign: -1 },
   { title: "Top-1 agreement", key: "top1", show: agreement, sign: 1 },
 ];
-
-/** Rounds down, so that 100.0% means every row. Python's text does the same. */
-export function agreement(share) {
-  return `${(Math.floor(share * 1000 + 1e-9) / 10).toFixed(1)}%`;
-}
 
 export function chip(precision, text = precision) {
   return h("span.px-chip", { "data-precision": precision }, text);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { agreement } from "../../explorer/widget/static/tabs/precision_parts.js";
+import { agreement } from "../../explorer/widget/static/format.js";
 
 test("top-1 agreement is rounded down, so that 100.0% means every row", () => {
   const shares = [1, 0.9996, 15 / 16, 0.29, 0];
