@@ -54,7 +54,7 @@ class Story:
         self._origins: dict[int, Op | OpState] = dict(history.first.ops_by_id)
         self.kinds: list[str] = []
         self.ops: list[tuple[int, ...]] = []
-        self.names = {op.id: (op.kind,) for op in history.first}
+        self.names: dict[int, tuple[str, ...]] = {op.id: (op.kind,) for op in history.first}
         self.chapters = [
             chapter
             for number, run in enumerate(history.runs)

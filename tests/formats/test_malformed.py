@@ -6,7 +6,6 @@ import explorer
 from explorer import ExplorerError
 from explorer.check.defects import Defects
 from explorer.examples import example_names
-from tests.cli.conftest import command  # noqa: F401
 from tests.formats.graphs import counting_loop
 from tests.formats.test_refusals import edit, top_ops
 from tests.support.random_graphs import random_graph
@@ -30,7 +29,7 @@ TEXT = """
         ("{dtype:float64}", "{bit_length:2147483647}", "quantises to 2147483647 bits"),
     ],
 )
-def test_unusable_inputs_and_outputs(old, new, cause, tmp_path, command):  # noqa: F811
+def test_unusable_inputs_and_outputs(old, new, cause, tmp_path, command):
     text = TEXT.replace(old, new, 1)
     with pytest.raises(ExplorerError, match=cause):
         explorer.parse(text)
@@ -84,7 +83,7 @@ def test_a_loop_that_yields_too_little(tmp_path):
     assert explorer.trace(program).first_wrong() is None
 
 
-def test_an_unforeseen_error_is_not_a_fault(command, monkeypatch):  # noqa: F811
+def test_an_unforeseen_error_is_not_a_fault(command, monkeypatch):
     monkeypatch.setattr(explorer, "trace", lambda *_, **__: 1 / 0)
     code, _, errors = command("check", "digits_cnn")
     assert (code, errors.count("\n")) == (2, 1)

@@ -113,7 +113,7 @@ class PassReport:
         if not labels:
             return []
         position, label = labels[0]
-        found = []
+        found: list[RuleAttempt] = []
         for rule in run.pass_.rules:
             if steps := self._steps.get(op, {}).get(rule):
                 found += self._applied(op, rule, steps)
