@@ -86,7 +86,7 @@ def test_a_trace_without_steps_shows_its_graph_and_tabs(notebook):
 
 def test_an_error_in_python_is_shown_and_stepping_goes_on(notebook):
     root = explore_example(notebook, "faulty_cast")
-    notebook.evaluate("setattr(w.trace, 'statistics', lambda *_: 1 / 0)")
+    notebook.evaluate("setattr(w.trace.samples, 'tensors', lambda *_: 1 / 0)")
     root.locator(".px-node").first.click()
     expect(root.get_by_role("alert")).to_contain_text("ZeroDivisionError")
     root.press("ArrowRight")

@@ -68,7 +68,7 @@ def test_it_steps_and_every_tab_follows(open_file, digits):
 @pytest.mark.parametrize("rule", [cases.drop_relu, "quant"], ids=["a wrong step", "no steps"])
 def test_other_traces_open_in_every_tab(open_file, tmp_path, rule):
     root = open_file(explorer.trace(cases.transposes(), rule).to_html(tmp_path / "trace.html"))
-    expect(root.locator(".px-pane .px-node").first).to_be_visible()
+    expect(root.locator("svg g[data-op]:visible, svg g[data-key]:visible").first).to_be_visible()
     visit_every_tab(root, [])
 
 

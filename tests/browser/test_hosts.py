@@ -57,7 +57,7 @@ def assert_it_shows(page, step):
 def assert_it_works(page, trace):
     page.wait_for_function(found(".px[data-step][data-checks=finished]"))
     assert_it_shows(page, trace.steps[0])
-    page.click("[aria-label='Next step']")
+    page.click("[aria-label^='Next step']")
     assert_it_shows(page, trace.steps[1])
     shown = "[...document.querySelectorAll('.px-error')].filter((each) => each.checkVisibility())"
     assert page.evaluate(f"[...uncaught, ...{shown}.map((each) => each.textContent)]") == []

@@ -1,5 +1,7 @@
 """What becomes of a widget when its kernel goes, and when its cell runs again."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -30,6 +32,10 @@ def test_running_the_cell_again_frees_the_old_trace(notebook, cell):
     notebook.run(WATCHING)
     for _ in range(2):
         wait_for_checks(notebook.show(cell))
+    # If the news that the old view is gone comes after the cell, the collector runs a second later.
+    deadline = time.monotonic() + 20
+    while alive(notebook) != "[0, 1]" and time.monotonic() < deadline:
+        notebook.page.wait_for_timeout(200)
     assert alive(notebook) == "[0, 1]"
 
 

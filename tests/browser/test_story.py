@@ -45,7 +45,7 @@ def test_a_finding_leads_to_its_op_and_to_its_step(notebook):
     go_to(root, 1)
     findings = root.locator(".px-findings")
     findings.get_by_role("button", name="cast #6").click()
-    expect(root.locator(".px-stage")).to_have_attribute("data-drawn-op", "6")
+    expect(root.locator("[data-drawn-op='6']")).to_be_visible()
     expect(root.locator(".px-stage > .px-details")).to_have_attribute("data-op", "6")
     findings.get_by_role("button", name="Go to step 0").click()
     expect(root.locator(".px-summary")).to_contain_text("Two casts become one")

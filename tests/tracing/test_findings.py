@@ -165,9 +165,8 @@ def test_every_display_carries_the_outcome_or_the_verdict(tmp_path):
     assert "Outcome: fail." in trace._repr_html_()
     assert checks(Session(trace))["outcome"]["name"] == "fail"
     for name in ("step.svg", "step.dot"):
-        assert (
-            "Step 0 is wrong." in explorer.save_picture(trace.steps[0], tmp_path / name).read_text()
-        )
+        picture = explorer.save_picture(trace.steps[0], tmp_path / name).read_text()
+        assert "Step 0 of identity_op_clean_pass is wrong." in picture
 
 
 class TestExpected:

@@ -92,7 +92,7 @@ def test_a_rule_of_ones_own_is_told_by_what_it_does(own, summary):
 
 @rule("add")
 def fold_doubling(op, match):
-    product = match.producer(op.operand(0), "matmul")
+    product = match.producer(op.operand(0), "matmul", shared=True)
     doubled = match.weight("doubled", 2 * match.graph.weights["w"])
     match.update(product, inputs=[product.operand(0), doubled])
     return product.output

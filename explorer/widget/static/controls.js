@@ -2,7 +2,7 @@
 // The stepping buttons, and the sentence that says what the step does.
 /** @import { App } from "./types.js" */
 /** @import { Moves } from "./moves.js" */
-import { button, fill, h, icon } from "./dom.js";
+import { button, fill, h, icon, link } from "./dom.js";
 import { createFilterSign } from "./filter.js";
 import { count, figure, verdictBadge } from "./format.js";
 import { goIfAny } from "./moves.js";
@@ -83,5 +83,8 @@ export function createSentence(app) {
     // The verdict is the step's, and says nothing of an op that is drawn in its place.
     fill(outcome, state.drawnOp == null && [size, badge]);
   });
-  return h(".px-sentence", {}, text, outcome);
+  const { steps, passes } = app.overview;
+  const whyNot =
+    !steps && passes.length > 0 && link("See why not", () => app.set({ tab: "why_not" }));
+  return h(".px-sentence", {}, text, outcome, whyNot);
 }

@@ -15,8 +15,7 @@ export function create(app) {
 
   async function update() {
     if (!app.overview.steps) {
-      const whyNot = link("See why not", () => app.set({ tab: "why_not" }));
-      fill(account, h(".px-empty", {}, "There are no steps. ", whyNot, ", or try other passes."));
+      fill(account, h(".px-empty", {}, "There are no steps."));
       return;
     }
     const { step } = app.state;
