@@ -11,7 +11,13 @@ from playwright.sync_api import expect
 
 import explorer
 from tests.support.firefox import running_firefox
-from tests.support.lab import KERNEL_IS_IDLE, TIMEOUT_MS, free_port, server_environment
+from tests.support.lab import (
+    KERNEL_IS_IDLE,
+    TIMEOUT_MS,
+    free_port,
+    server_environment,
+    starts_to_answer,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -101,7 +107,10 @@ def test_the_url_that_the_command_prints_opens_the_notebook(chromium, tmp_path):
     with subprocess.Popen(line, stderr=subprocess.PIPE, **options) as server:
         try:
             urls = (re.search(r"http://127\S+token=\w+", text) for text in server.stderr)
-            chromium.goto(next(filter(None, urls))[0])
+            url = next(filter(None, urls))[0]
+            # Jupyter prints the URL a moment before it listens.
+            assert starts_to_answer(server, url.partition("/lab/")[0])
+            chromium.goto(url)
             cell = chromium.locator(".jp-NotebookPanel .jp-CodeCell")
             expect(cell).to_contain_text("模型 #1", timeout=TIMEOUT_MS)
         finally:

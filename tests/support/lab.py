@@ -58,7 +58,8 @@ def running_lab(folder):
                 executable_path=chromium_path(), args=_BROWSER_FLAGS
             )
             lab = Lab(browser, f"http://127.0.0.1:{port}", token, folder / "notebooks")
-            _wait_for(server, lab, log)
+            if not starts_to_answer(server, lab.url):
+                raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
             yield lab
     finally:
         server.terminate()
@@ -93,17 +94,17 @@ def server_environment(folder, token):
     }
 
 
-def _wait_for(server, lab, log):
+def starts_to_answer(server, url):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     deadline = time.monotonic() + TIMEOUT_MS / 1000
     while server.poll() is None and time.monotonic() < deadline:
         try:
-            opener.open(f"{lab.url}/api", timeout=5).close()
+            opener.open(f"{url}/api", timeout=5).close()
         except OSError:
             time.sleep(0.2)
         else:
-            return
-    raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
+            return True
+    return False
 
 
 class Lab:

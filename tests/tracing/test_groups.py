@@ -93,7 +93,7 @@ def test_a_rule_of_ones_own_is_told_by_what_it_does(own, summary):
 @rule("add")
 def fold_doubling(op, match):
     product = match.producer(op.operand(0), "matmul", shared=True)
-    doubled = match.weight("doubled", 2 * match.graph.weights["w"])
+    doubled = match.new_weight(2 * match.weight(product.operand(1)), "doubled")
     match.update(product, inputs=[product.operand(0), doubled])
     return product.output
 
