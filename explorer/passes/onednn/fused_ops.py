@@ -1,0 +1,53 @@
+"""Builds oneDNN's fused ops, with every attribute that Paddle gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.ir import BOOKKEEPING, Op, Value
+from explorer.passes.onednn_ops import EXTRA_ATTRS, FUSED_CONVOLUTION
+from explorer.rewrite import Match
+
+_TYPED = {"mkldnn_data_type": "float32", "onednn_data_type": "", "force_fp32_output": False}
+_ACTIVATION = {"fuse_activation": "", "fuse_alpha": 0.0, "fuse_beta": 0.0}
+_SCALES = {"fused_output_scale": 1.0, "scale_x": 1.0, "scale_y": 1.0, "scale_out": 1.0}
+_ELEMENTWISE = {**_ACTIVATION, **_SCALES, "axis": -1, "fused_unsqueeze2_axes": []}
+
+# The attributes of each fused op while nothing has been fused into it.
+NEUTRAL_ATTRS: dict[str, dict[str, Any]] = {
+    "fused_conv2d": {**_TYPED, **FUSED_CONVOLUTION},
+    "fused_conv3d": {**_TYPED, **FUSED_CONVOLUTION},
+    "conv2d_transpose_bias": EXTRA_ATTRS["conv2d_transpose_bias"],
+    "fused_elementwise_add": _ELEMENTWISE,
+    "fused_elementwise_sub": _ELEMENTWISE,
+    "fused_elementwise_mul": _ELEMENTWISE,
+    "fused_softplus": _ACTIVATION,
+    "fused_matmul": {
+        **_TYPED,
+        **_ACTIVATION,
+        **_SCALES,
+        **{f"fused_{op}_{at}": [] for op in ("reshape", "transpose") for at in ("x", "y", "out")},
+        "matmul_alpha": 1.0,
+        "scale_in_eltwise": 0.0,
+    },
+}
+
+FUSED_ELEMENTWISE = {
+    "add": "fused_elementwise_add",
+    "subtract": "fused_elementwise_sub",
+    "multiply": "fused_elementwise_mul",
+}
+
+
+def settings_of(op: Op) -> dict[str, Any]:
+    """The attributes that bear on what `op` computes."""
+    return {name: value for name, value in op.attrs.items() if name not in BOOKKEEPING}
+
+
+def build_fused(
+    match: Match, kind: str, inputs: Sequence[Value | None], like: Value, /, **attrs: Any
+) -> Value:
+    """Add `onednn_op.<kind>`, whose result has the type of `like`. Other attributes are neutral."""
+    attrs = {**NEUTRAL_ATTRS[kind], **attrs}
+    return match.build_op(f"onednn_op.{kind}", inputs, attrs, [like.type]).output
