@@ -22,6 +22,7 @@ from explorer.errors import ExplorerError
 from explorer.formats.files import as_path
 from explorer.formats.overwriting import require_page_path
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
+from explorer.passes.pipelines import TARGET_PASSES
 from explorer.reduce.reproduction import require_free
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN
 from explorer.tracing.findings.limits import Limits
@@ -193,7 +194,11 @@ def lab(
 @app.command("passes")
 def list_passes() -> None:
     """List the built-in passes and their patterns, by pipeline."""
-    groups = {**PIPELINES, "others": OTHER_PASSES, "for legacy programs": LEGACY_PASSES.values()}
+    groups = {
+        **PIPELINES,
+        "others": [*OTHER_PASSES, *TARGET_PASSES],
+        "for legacy programs": LEGACY_PASSES.values(),
+    }
     for title, passes in groups.items():
         _say(title)
         for pass_ in passes:

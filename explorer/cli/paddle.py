@@ -20,10 +20,11 @@ def require_backend(backend: str, predictor: bool) -> None:
 
 
 def sections(trace: Trace, predictor: bool) -> Iterator[Section]:
+    if trace.backend == "paddle" or trace.target is not None:
+        yield Section("target", trace.target)
+        yield Section("skipped_passes", trace.skipped_passes)
     if trace.backend != "paddle":
         return
-    yield Section("target", trace.target)
-    yield Section("skipped_passes", trace.skipped_passes)
     if failure := trace.failure:
         data = {"pass": failure.pass_name, "message": failure.message, "ending": failure.ending}
         stack = trace.history.stack if isinstance(trace.history, Replay) else ()

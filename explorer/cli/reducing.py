@@ -14,7 +14,7 @@ def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: 
     reduction = _reduce(trace, folder, step, predictor)
     if reduction is None:
         hint = " For a faulty kernel, add --target onednn --backend paddle."
-        hint *= not (predictor or trace.target)
+        hint *= not (predictor or (trace.target and trace.backend == "paddle"))
         text = f"There is nothing to reduce: no fault was found in {trace.name}.{hint}"
         return Section("reduction", {"format": FORMAT, "reproduces": False, "summary": text}, text)
     data = {

@@ -58,7 +58,13 @@ OTHER_PASSES = [
     dead_code_elimination.PASS,
     trt_delete_weight_dequant_linear.PASS,
 ]
-PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in OTHER_PASSES}
+# The rest of what the targets run. Their order is in targets.py.
+TARGET_PASSES: list[Pass] = [
+    # Convolutions, batch norms and activations.
+    # Matmuls, transposes and attention.
+    # General passes.
+]
+PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in (*OTHER_PASSES, *TARGET_PASSES)}
 
 _LEGACY_CLEAN = [legacy_fuse.MATMUL, legacy_fuse.MATMUL_V2]
 _TRANSLATE = translate_to_pir.PASS
@@ -119,8 +125,8 @@ def _named(given: str, legacy: bool) -> list[Pass]:
         return [found]
     if name == ONEDNN:
         raise ExplorerError(
-            f"{ONEDNN!r} is the pipeline of Paddle's predictor, whose passes are not built in. "
-            "Run it with backend='paddle' (--backend paddle)."
+            f"passes={ONEDNN!r} needs backend='paddle' (--backend paddle). For the predictor's "
+            f"passes without Paddle, use target={ONEDNN!r} (--target {ONEDNN})."
         )
     nearest = difflib.get_close_matches(name, [*PIPELINES, *passes], n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

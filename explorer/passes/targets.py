@@ -1,21 +1,91 @@
-"""The ways of setting up Paddle's predictor."""
+"""The ways of setting up Paddle's predictor, and the passes that 3.3.1 runs on a PIR model."""
 
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from explorer.errors import ExplorerError
-from explorer.passes.pipelines import plain_name
+from explorer.passes.pipelines import PASSES, plain_name
+from explorer.rewrite import Pass
 from explorer.words import listed
 
+PADDLE_VERSION = "3.3.1"
 TARGETS = {
     "cpu": "oneDNN off",
     "onednn": "oneDNN",
     "bf16": "oneDNN and bf16",
     "int8": "oneDNN and int8",
     "gpu": "the GPU passes",
+}
+
+_FIRST = (
+    "add_shadow_output_after_dead_parameter_pass",
+    "delete_quant_dequant_linear_op_pass",
+    "delete_weight_dequant_linear_op_pass",
+)
+# Paddle passes over this one on a CPU without AVX-512.
+NEEDS_AVX512 = "self_attention_fuse_pass"
+_ONEDNN = (
+    "depthwise_conv_onednn_pass",
+    "squeeze_transpose_onednn_fuse_pass",
+    "conv2d_bn_onednn_fuse_pass",
+    "conv2d_bias_bn_onednn_fuse_pass",
+    "conv2d_bias_fuse_pass",
+    "conv2d_transpose_bn_fuse_pass",
+    "conv2d_transpose_bias_bn_fuse_pass",
+    "conv2d_transpose_bias_fuse_pass",
+    "conv3d_bias_fuse_pass",
+    "conv_elementwise_add_onednn_fuse_pass",
+    "conv_activation_onednn_fuse_pass",
+    "conv_concat_activation_onednn_fuse_pass",
+    "matmul_scale_fuse_pass",
+    "scale_matmul_fuse_pass",
+    "reshape_transpose_matmul_fuse_pass",
+    "matmul_transpose_reshape_fuse_pass",
+    "matmul_add_act_fuse_pass",
+    "matmul_reshape_add_fuse_pass",
+    "fc_onednn_enable_pass",
+    "matmul_elementwise_add_fuse_pass",
+    "matmul_activation_fuse_pass",
+    "matmul_add_act_fuse_pass",
+    "fc_onednn_enable_pass",
+    "fc_activation_fuse_pass",
+    NEEDS_AVX512,
+    "batch_norm_act_fuse_pass",
+    "softplus_activation_fuse_pass",
+    "shuffle_channel_detect_pass",
+    "elementwise_act_onednn_fuse_pass",
+    "operator_scale_onednn_fuse_pass",
+    "operator_unsqueeze_onednn_fuse_pass",
+    "operator_reshape_onednn_fuse_pass",
+    "onednn_placement_pass",
+)
+_BF16 = (
+    "add_shadow_output_after_dead_parameter_pass",
+    "cpu_bfloat16_placement_pass",
+    "cpu_bfloat16_pass",
+    "cpu_bfloat16_type_placement_pass",
+    "cpu_special_ops_bf16_pass",
+    "cpu_bf16_quantize_squash_pass",
+)
+# Every list ends with these. The last two work on a program whose kernels have been chosen.
+GENERAL_PASSES = (
+    "transfer_layout_pass",
+    "common_subexpression_elimination_pass",
+    "constant_folding_pass",
+    "dead_code_elimination_pass",
+    "replace_fetch_with_shadow_output_pass",
+    "remove_shadow_feed_pass",
+    "inplace_pass",
+)
+PASS_LISTS = {
+    "cpu": (*_FIRST, *GENERAL_PASSES),
+    "onednn": (*_FIRST, *_ONEDNN, *GENERAL_PASSES),
+    "bf16": (*_FIRST, *_ONEDNN, *_BF16, *GENERAL_PASSES),
 }
 
 
@@ -51,6 +121,42 @@ def choose_target(given: object) -> str:
         hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Use {listed([*TARGETS], 'or')}."
         raise ExplorerError(f"There is no target {given!r}. {hint}")
     return name
+
+
+def has_avx512() -> bool:
+    core = getattr(np, "_core", None) or getattr(np, "core")  # noqa: B009
+    return bool(core._multiarray_umath.__cpu_features__.get("AVX512F"))
+
+
+def names_run(setup: Setup) -> list[str]:
+    """As on this CPU, except that bf16 is as on one that can run it, which has AVX-512."""
+    unfit = () if setup.target == "bf16" or has_avx512() else (NEEDS_AVX512,)
+    return [name for name in PASS_LISTS[setup.target] if name not in (*setup.deleted, *unfit)]
+
+
+def builtin_passes(setup: Setup) -> list[Pass]:
+    return [PASSES[name] for name in names_run(setup) if name in PASSES]
+
+
+def spellings(name: str) -> list[str]:
+    """Some passes print one name and are registered under another."""
+    forms = [name, name.replace("mkldnn", "onednn"), name.replace("onednn", "mkldnn")]
+    return list(dict.fromkeys([*forms, *(f"{form}_pass" for form in forms)]))
+
+
+def with_known_deletions(setup: Setup, every: Sequence[str], version: str) -> Setup:
+    """Paddle ignores the deletion of a pass that it lacks, so a slip would look like a result."""
+    names = []
+    for given in setup.deleted:
+        if not (found := [name for name in spellings(given) if name in every]):
+            nearest = difflib.get_close_matches(given, every, n=1)
+            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+            raise ExplorerError(
+                f"Cannot delete {given!r}: with the target {setup.target!r}, Paddle "
+                f"{version} runs no such pass on this model.{hint}"
+            )
+        names.append(found[0])
+    return setup._replace(deleted=tuple(dict.fromkeys(names)))
 
 
 def pass_names(given: str | Iterable[str]) -> tuple[str, ...]:

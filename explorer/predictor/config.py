@@ -13,9 +13,8 @@ from explorer.formats.files import save
 from explorer.formats.legacy.writer import write_legacy_program
 from explorer.formats.locate import WEIGHTS_SUFFIX, is_legacy_program
 from explorer.ir import Graph
-from explorer.passes.targets import Setup
+from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.replay.older import in_version
-from explorer.replay.optimising import GENERAL_PASSES
 from explorer.replay.pipeline import registered_name
 from explorer.replay.process import tidy_error, workspace
 from explorer.replay.requests import with_a_weight

@@ -12,10 +12,11 @@ from explorer.errors import ExplorerError
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes.pipelines import known_by_name
+from explorer.passes.targets import spellings
 from explorer.progress import Progress, reporter
 from explorer.replay.match_log import VERBOSITY, PassLog, read_log, resolve
 from explorer.replay.older import in_version
-from explorer.replay.pipeline import spellings, unknown_pass
+from explorer.replay.pipeline import unknown_pass
 from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
 from explorer.replay.states import is_unchanged, read_state, write_job, write_program_for
 from explorer.replay.transition import apply_pass

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from explorer.executor.interpreter import Feeds
 from explorer.formats.text import Dump, split_dumps
 from explorer.ir import Array, Graph
-from explorer.passes.targets import Setup
+from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.replay.backend import cannot_load
 from explorer.replay.match_log import PassLog, read_predictor_log
 from explorer.replay.older import in_version
@@ -22,16 +22,6 @@ from explorer.replay.requests import UNREAD, write_request
 from explorer.replay.scripts.launch import OUTPUT
 from explorer.replay.states import read_arrays
 
-# Python cannot run some of these by itself, so they are read from what the predictor prints.
-GENERAL_PASSES = (
-    "transfer_layout_pass",
-    "common_subexpression_elimination_pass",
-    "constant_folding_pass",
-    "dead_code_elimination_pass",
-    "replace_fetch_with_shadow_output_pass",
-    "remove_shadow_feed_pass",
-    "inplace_pass",
-)
 _VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,ir_printer=1"}
 _FOLDED = re.compile(r"constant_folding@_\d+")
 _ID = re.compile(r"\[id:(\d+)\]")
@@ -110,6 +100,7 @@ def is_lowered(dump: Dump) -> bool:
 def _run(
     graph: Graph, setup: Setup, process: PaddleProcess, samples: Sequence[Feeds], folder: Path
 ) -> ScriptResult:
+    # Python cannot run some of the general passes, so they are read from what is printed.
     job = write_request(graph, samples, setup, folder) | {"printed": GENERAL_PASSES}
     return process.run(SCRIPTS / "optimise.py", job, folder, _VERBOSITY)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from explorer.errors import ExplorerError
 from explorer.passes import PASSES, PassChoice
 from explorer.passes.pipelines import LEGACY_PASSES, ONEDNN, PIPELINES, flatten, plain_name
+from explorer.passes.targets import spellings
 from explorer.replay.process import SCRIPTS, PaddleProcess
 from explorer.rewrite import Pass
 
@@ -58,12 +59,6 @@ def _names(choice: PassChoice) -> Iterator[str]:
                 "the names of Paddle's passes, or run this one with backend='builtin'."
             )
         yield plain_name(item) if isinstance(item, str) else item.name
-
-
-def spellings(name: str) -> list[str]:
-    """Some passes print one name and are registered under another."""
-    forms = [name, name.replace("mkldnn", "onednn"), name.replace("onednn", "mkldnn")]
-    return list(dict.fromkeys([*forms, *(f"{form}_pass" for form in forms)]))
 
 
 def predictor_passes(process: PaddleProcess) -> list[str]:

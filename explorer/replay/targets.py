@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 
-from explorer.errors import ExplorerError
 from explorer.executor.seeded import seeded_feeds
 from explorer.formats.text import read_dump
 from explorer.ir import Array, Graph, Op, OpState
 from explorer.ir.legacy import is_legacy
 from explorer.ir.traits import COMBINE, INPUT_OPS, LAYOUT
 from explorer.passes.pipelines import known_by_name
-from explorer.passes.targets import Setup
+from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.progress import reporter
 from explorer.replay.backend import Replay, cannot_load, replay
 from explorer.replay.general import LOWERING, GeneralPasses
 from explorer.replay.gpu import GPU_PASSES
 from explorer.replay.legacy import legacy_passes, replay_legacy
-from explorer.replay.optimising import GENERAL_PASSES, Optimised, ids_in, optimise
-from explorer.replay.pipeline import spellings
+from explorer.replay.optimising import Optimised, ids_in, optimise
 from explorer.replay.process import PaddleProcess
 from explorer.replay.requests import require_weights
 from explorer.replay.states import require_loadable
@@ -51,24 +48,6 @@ def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
         if not result.failure and not is_broken:
             _add_general_passes(result, optimised, setup, process)
     return result
-
-
-def with_known_deletions(graph: Graph, setup: Setup, process: PaddleProcess) -> Setup:
-    """Paddle ignores the deletion of a pass that it lacks, so a slip would look like a result."""
-    if not setup.deleted:
-        return setup
-    every = every_pass(is_legacy(graph), setup._replace(deleted=()), process)
-    names = []
-    for given in setup.deleted:
-        if not (found := [name for name in spellings(given) if name in every]):
-            nearest = difflib.get_close_matches(given, every, n=1)
-            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-            raise ExplorerError(
-                f"Cannot delete {given!r}: with the target {setup.target!r}, Paddle "
-                f"{process.version} runs no such pass on this model.{hint}"
-            )
-        names.append(found[0])
-    return setup._replace(deleted=tuple(dict.fromkeys(names)))
 
 
 def every_pass(legacy: bool, setup: Setup, process: PaddleProcess) -> list[str]:

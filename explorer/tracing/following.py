@@ -12,11 +12,20 @@ from explorer.formats.models import as_graph
 from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes import PassChoice
-from explorer.passes.targets import Setup, choose_target, pass_names
+from explorer.passes.targets import (
+    PADDLE_VERSION,
+    PASS_LISTS,
+    Setup,
+    builtin_passes,
+    choose_target,
+    names_run,
+    pass_names,
+    with_known_deletions,
+)
 from explorer.predictor.config import is_config, read_config
 from explorer.predictor.locating import as_pir
 from explorer.replay.process import PaddleProcess
-from explorer.replay.targets import with_known_deletions
+from explorer.replay.targets import every_pass
 from explorer.tracing.request import Request
 
 
@@ -59,12 +68,27 @@ def wanted_predictor(
     setup = Setup(choose_target(target), deleted)
     if passes is not None:
         raise ExplorerError("A target takes the place of passes. Give one or the other.")
-    if backend == "builtin":
+    graph = as_graph(model, feeds)
+    return Wanted(graph, _built_in(graph, setup) if backend == "builtin" else setup)
+
+
+def _built_in(graph: Graph, setup: Setup) -> Setup:
+    remedy = "needs an installed Paddle. Add backend='paddle' (--backend paddle)."
+    if setup.target not in PASS_LISTS:
+        raise ExplorerError(f"The target {setup.target!r} is not built in, and {remedy}")
+    if is_legacy(graph):
         raise ExplorerError(
-            f"The target {setup.target!r} needs an installed Paddle. Add backend='paddle' "
-            "(--backend paddle)."
+            "Paddle runs other passes on a legacy model than the built-in ones, so the target "
+            f"{setup.target!r} {remedy}"
         )
-    return Wanted(as_graph(model, feeds), setup)
+    return with_known_deletions(setup, PASS_LISTS[setup.target], PADDLE_VERSION)
+
+
+def imitating(request: Request, setup: Setup) -> Request:
+    """The built-in passes stand in for the predictor's."""
+    passes = tuple(builtin_passes(setup))
+    missing = {*names_run(setup)} - {pass_.name for pass_ in passes}
+    return replace(request, passes=passes, setup=setup, skipped=tuple(sorted(missing)))
 
 
 def following(request: Request, wanted: Wanted, paddle: PaddleProcess) -> Request:
@@ -72,5 +96,8 @@ def following(request: Request, wanted: Wanted, paddle: PaddleProcess) -> Reques
     if not wanted.setup.runs_kernels and is_legacy(graph):
         graph = as_pir(graph)
         unfollowed += ("the legacy GPU passes (the PIR ones are shown, on a translation)",)
-    setup = with_known_deletions(graph, wanted.setup, paddle)
+    setup = wanted.setup
+    if setup.deleted:
+        every = every_pass(is_legacy(graph), setup._replace(deleted=()), paddle)
+        setup = with_known_deletions(setup, every, paddle.version)
     return replace(request, graph=graph, paddle=paddle, setup=setup, unfollowed=unfollowed)

@@ -40,7 +40,7 @@ class Request:
 
     @property
     def runs_kernels(self) -> bool:
-        return self.setup is not None and self.setup.runs_kernels
+        return self.paddle is not None and self.setup is not None and self.setup.runs_kernels
 
     @property
     def is_for_teaching(self) -> bool:
@@ -77,9 +77,9 @@ class Request:
                 return replay_target(self.graph, self.setup, self.paddle)
             return replay(self.graph, names, self.paddle)
         if self.pins and BF16_PLACEMENT.name not in names:
+            remedy = "Use target='bf16'." if self.setup else "Add the pipeline 'bf16'."
             raise ExplorerError(
-                f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. "
-                "Add the pipeline 'bf16'."
+                f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. {remedy}"
             )
         return self.resume(History(self.graph), 0)
 

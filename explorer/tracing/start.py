@@ -22,7 +22,7 @@ from explorer.replay.logs import history_of_log, history_of_pair
 from explorer.replay.pipeline import choose
 from explorer.replay.process import PaddleProcess
 from explorer.rewrite import History, Pass
-from explorer.tracing.following import following, require_backend, wanted_predictor
+from explorer.tracing.following import following, imitating, require_backend, wanted_predictor
 from explorer.tracing.request import Request
 from explorer.tracing.trace import Trace
 
@@ -48,16 +48,20 @@ def trace(
     `expected` are known-good outputs: an `.npz` file or a list of arrays, for each sample.
     An IR-printing log with no `passes` gives the steps that it printed.
 
+    A `target` in place of `passes` runs every pass of Paddle's predictor, less `delete_passes`.
+    "cpu", "onednn" and "bf16" are built in, for PIR models.
+
     `backend="paddle"` replays an installed Paddle instead: any of its PIR passes, or the pipeline
     "onednn". `paddle_python` names the interpreter that has it, if this one does not.
-    With a `target` in place of `passes`, it follows every pass of the real predictor, less
-    `delete_passes`, and runs its kernels: "cpu", "onednn", "bf16", "int8", or "gpu" (passes only).
+    With a `target`, it follows the real predictor and runs its kernels. It also has the targets
+    "int8" and "gpu" (passes only), and takes legacy models.
     A `paddle.inference.Config` in place of the model gives its files and its set-up.
     The model may also be a live `Layer`, with `feeds`, or a pair of a `Program` and its scope.
     """
     wanted = wanted_predictor(graph_or_path, passes, backend, target, delete_passes, feeds)
     if wanted is not None:
-        graph_or_path, backend = wanted.graph, "paddle"
+        # A Config comes from an installed Paddle, so it is that Paddle which is followed.
+        graph_or_path, backend = wanted.graph, "paddle" if target is None else backend
     require_backend(backend, paddle_python)
     graph = as_graph(graph_or_path, feeds)
     samples = _samples(graph, feeds)
@@ -69,10 +73,12 @@ def trace(
         inputs.notes = feeds.notes if isinstance(feeds, ImageSamples) else ()
         return Trace(history, inputs, request)
 
-    if graph.log is not None and passes is None and backend == "builtin" and not pins:
+    if graph.log is not None and passes is None and backend == "builtin" and not (pins or wanted):
         return traced(history_of_log(graph, graph.log))
     request = Request(graph.copy(), (), () if pins is None else list_pins(pins))
-    if backend == "builtin":
+    if backend == "builtin" and wanted is not None:
+        request = imitating(request, wanted.setup)
+    elif backend == "builtin":
         request = replace(request, passes=tuple(choose_passes(passes, is_legacy(graph))))
     elif wanted is not None:
         request = following(request, wanted, PaddleProcess(paddle_python))

@@ -26,7 +26,7 @@ def overview(session: Session) -> Json:
         "steps": len(trace.steps),
         "notes": trace.caveats,
         "isSeeded": trace.samples.seeded and bool(trace.history.first.inputs),
-        "ranPredictor": trace.target is not None or trace.review.predictor is not None,
+        "ranPredictor": trace.request.runs_kernels or trace.review.predictor is not None,
         "isForTeaching": trace.request.is_for_teaching,
         "backend": trace.backend,
         "failure": failure and failure._asdict(),

@@ -241,9 +241,9 @@ CASES = [
         drop_the_writers_too,
     ),
 ]
-OWNERS = {rule.name: pass_ for pass_ in PASSES.values() for rule in pass_.rules}
 CORE = [pass_ for name in ("quant", "clean", "bf16") for pass_ in PIPELINES[name]]
 CORE += [PASSES[name] for name in (*general_cases.GENERAL, general_cases.FOLD)]
+OWNERS = {rule.name: pass_ for pass_ in CORE for rule in pass_.rules}
 
 
 def pipeline_for(name):

@@ -4,7 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
-from explorer.passes import LEGACY_PASSES, PASSES
+from explorer.passes import DEFAULT_PASSES, LEGACY_PASSES, OTHER_PASSES
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,7 +16,8 @@ def title(svg):
 
 def test_every_pass_has_a_current_picture_in_the_docs():
     drawn = runpy.run_path(str(ROOT / "assets" / "pass_pictures.py"))["pictures"]()
-    names = {*PASSES, *(f"legacy_{name}" for name in LEGACY_PASSES)}
+    names = {*DEFAULT_PASSES, *(each.name for each in OTHER_PASSES)}
+    names |= {*(f"legacy_{name}" for name in LEGACY_PASSES)}
     assert set(drawn) == {f"{name}.svg" for name in names}
     page = (ROOT / "docs" / "passes.md").read_text(encoding="utf-8")
     for name, svg in drawn.items():

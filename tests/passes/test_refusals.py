@@ -10,14 +10,16 @@ import pytest
 import explorer.passes
 from explorer.ir import TensorType
 from explorer.ir.op import frozen
-from explorer.passes import PASSES, translate_to_pir
+from explorer.passes import DEFAULT_PASSES, OTHER_PASSES, translate_to_pir
 from explorer.rewrite import Match
 from explorer.rewrite.match import Refused
 from tests.passes.graphs import dq, placed, q
 from tests.support import general_cases as general
 from tests.support.parity_cases import program, relu
 
-RULES = {rule.name: rule for pass_ in PASSES.values() for rule in pass_.rules}
+RULES = {
+    rule.name: rule for pass_ in (*DEFAULT_PASSES.values(), *OTHER_PASSES) for rule in pass_.rules
+}
 RULES |= {rule.name: rule for rule in translate_to_pir.PASS.rules}
 FOLDER = Path(explorer.passes.__file__).parent
 

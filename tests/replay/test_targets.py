@@ -8,7 +8,8 @@ import pytest
 import explorer
 from explorer.formats.text import read_dump
 from explorer.ir.attrs import Double
-from explorer.replay.optimising import GENERAL_PASSES, optimise
+from explorer.passes.targets import GENERAL_PASSES
+from explorer.replay.optimising import optimise
 from explorer.replay.process import PaddleProcess
 from tests.support.small import conv, loop, normal, start
 from tests.support.transformers import export
