@@ -37,24 +37,24 @@ def _ancestry(graph, kinds):
     return ops
 
 
-def _signatures(graph, kinds):
+def signatures(graph, kinds):
     """Ancestry and readers together, which tells apart twins that feed different ops."""
-    ancestry, signatures = _ancestry(graph, kinds), {}
+    ancestry, found = _ancestry(graph, kinds), {}
     for op in reversed(graph.ops):
-        readers = [sorted((signatures[u.op], u.operand) for u in v.uses) for v in op.outputs]
-        bodies = [sorted(signatures[each] for each in block) for block in op.blocks]
-        signatures[op] = _hash(ancestry[op], readers, bodies)
-    return signatures
+        readers = [sorted((found[u.op], u.operand) for u in v.uses) for v in op.outputs]
+        bodies = [sorted(found[each] for each in block) for block in op.blocks]
+        found[op] = _hash(ancestry[op], readers, bodies)
+    return found
 
 
 def digest(graph, kinds=True):
     """Equal for equal graphs. `kinds` tells int32 from int64 and float from double attributes."""
-    return _hash(sorted(_signatures(graph, kinds).values()))
+    return _hash(sorted(signatures(graph, kinds).values()))
 
 
 def differences(ours, theirs, kinds=True):
     """A line for each op at which the graphs first part. Empty when they are equal."""
-    for hashes in (_ancestry, _signatures):
+    for hashes in (_ancestry, signatures):
         mine, other = hashes(ours, kinds), hashes(theirs, kinds)
         lines = [*_unmatched("ours", mine, other), *_unmatched("Paddle", other, mine)]
         if lines:
