@@ -34,6 +34,13 @@ ACTIVATIONS = {
     "tanh": Activation("tanh"),
 }
 IN_PLACE = ("abs_", "clip_", "leaky_relu_", "relu_", "sigmoid_", "sqrt_", "tanh_")
+# Paddle has no pattern for these. Rules look at them only to say so, and to name a way out.
+_UNFUSED = {
+    "silu": "; swish is the same function, and does fuse",
+    "hardtanh": "; clip is the same function, and does fuse",
+    **dict.fromkeys(("celu", "elu", "logsigmoid", "prelu", "selu", "softplus", "softsign"), ""),
+}
+ANY_ACTIVATION = (*ACTIVATIONS, *IN_PLACE, *_UNFUSED)
 
 
 def activation_attrs(op: Op, match: Match, exact_gelu: str = "gelu") -> dict[str, Any]:
@@ -41,6 +48,8 @@ def activation_attrs(op: Op, match: Match, exact_gelu: str = "gelu") -> dict[str
 
     Paddle's passes have two names for the gelu that is not approximate: "gelu" and "gelu_erf".
     """
+    if op.kind in _UNFUSED:
+        match.refuse(f"Paddle cannot fuse {op.kind}{_UNFUSED[op.kind]}")
     name, *given = ACTIVATIONS[base_kind(op.name)]
     numbers = [op.attrs[each] if isinstance(each, str) else each for each in given]
     if name == "gelu":
@@ -56,6 +65,16 @@ def _bound(clip: Op, index: int, match: Match) -> float:
     is_number = source is not None and source.name == "pd_op.full"
     match.require(is_number, f"a bound of {clip.label} is a tensor, not a plain number", source)
     return float(match.producer(clip.inputs[index], "pd_op.full").attrs["value"])
+
+
+def require_not_in_place(op: Op, match: Match) -> None:
+    reason = f"{op.label} works in place; {base_kind(op.name)}, without the _, does fuse"
+    match.require(op.kind not in IN_PLACE, reason)
+
+
+def require_rising(op: Op, match: Match) -> None:
+    slope = op.attrs.get("negative_slope", 1)
+    match.require(slope > 0, f"the slope of {op.label} is {slope:g}, and must be over 0")
 
 
 def described(attrs: dict[str, Any]) -> str:
