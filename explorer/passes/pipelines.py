@@ -30,6 +30,14 @@ from explorer.passes import (
     trt_delete_weight_dequant_linear,
 )
 from explorer.passes.legacy import matmul_scale_fuse as legacy_fuse
+from explorer.passes.onednn import (
+    fc,
+    matmul_operands,
+    matmul_results,
+    operator_fuse,
+    self_attention,
+    shuffle_channel,
+)
 from explorer.rewrite import Pass, Rule
 from explorer.rewrite.rule import not_a_rule
 
@@ -62,6 +70,12 @@ OTHER_PASSES = [
 TARGET_PASSES: list[Pass] = [
     # Convolutions, batch norms and activations.
     # Matmuls, transposes and attention.
+    *matmul_operands.PASSES,
+    *matmul_results.PASSES,
+    *fc.PASSES,
+    *operator_fuse.PASSES,
+    self_attention.PASS,
+    shuffle_channel.PASS,
     # General passes.
 ]
 PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in (*OTHER_PASSES, *TARGET_PASSES)}

@@ -31,6 +31,22 @@ NEUTRAL_ATTRS: dict[str, dict[str, Any]] = {
         "matmul_alpha": 1.0,
         "scale_in_eltwise": 0.0,
     },
+    "fused_elementwise_div": _ELEMENTWISE,
+    "fc": {
+        **_TYPED,
+        **_ACTIVATION,
+        **dict.fromkeys(("fused_output_scale", "scale_in", "scale_out"), 1.0),
+        "fused_reshape2_shape": [],
+        "scale_weights": [1.0],
+        "use_quantizer": False,
+    },
+    "fused_transpose": {
+        **EXTRA_ATTRS["transpose"],
+        **{f"fused_{name}": [] for name in ("squeeze2_axes", "unsqueeze2_axes", "reshape2_shape")},
+        "output_data_type": "fp32",
+        "scale": 1.0,
+        "shift": 0.0,
+    },
 }
 
 FUSED_ELEMENTWISE = {
