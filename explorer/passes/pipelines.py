@@ -31,6 +31,11 @@ from explorer.passes import (
 )
 from explorer.passes.legacy import matmul_scale_fuse as legacy_fuse
 from explorer.passes.onednn import (
+    conv_activation,
+    conv_add,
+    conv_norm,
+    depthwise_conv,
+    elementwise_activation,
     fc,
     matmul_operands,
     matmul_results,
@@ -69,6 +74,11 @@ OTHER_PASSES = [
 # The rest of what the targets run. Their order is in targets.py.
 TARGET_PASSES: list[Pass] = [
     # Convolutions, batch norms and activations.
+    depthwise_conv.PASS,
+    *conv_norm.PASSES,
+    *conv_add.PASSES,
+    *conv_activation.PASSES,
+    *elementwise_activation.PASSES,
     # Matmuls, transposes and attention.
     *matmul_operands.PASSES,
     *matmul_results.PASSES,
