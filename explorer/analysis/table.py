@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from html import escape
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from explorer.errors import ExplorerError
 from explorer.formats.atomic import replacing
 from explorer.formats.files import as_path
 
 Row = TypeVar("Row")
+# How the values of some columns are displayed.
+Formats: TypeAlias = Mapping[str, Callable[[Any], str]]
 
 _SHOWN_ROWS = 30
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -23,10 +25,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 class Table(list[Row]):
     """A list of rows, whose attributes are the columns. `pandas.DataFrame(table)` takes it."""
 
-    def __init__(self, rows: Iterable[Row], noun: str, columns: Sequence[str]) -> None:
+    def __init__(
+        self, rows: Iterable[Row], noun: str, columns: Sequence[str], formats: Formats | None = None
+    ) -> None:
         super().__init__(rows)
         self.noun = noun
         self.columns = tuple(columns)
+        self._formats = formats or {}
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write every field of every row. Text that a spreadsheet would run gets a leading `'`."""
@@ -50,7 +55,8 @@ class Table(list[Row]):
         printer.text(repr(self))
 
     def _repr_html_(self) -> str:
-        rows = [[getattr(row, column) for column in self.columns] for row in self[:_SHOWN_ROWS]]
+        formats = [(name, self._formats.get(name, _cell_text)) for name in self.columns]
+        rows = [[text(getattr(row, name)) for name, text in formats] for row in self[:_SHOWN_ROWS]]
         hidden = len(self) - len(rows)
         return html_table(self.columns, rows) + (f"and {hidden} more {self.noun}" if hidden else "")
 

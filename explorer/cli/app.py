@@ -14,8 +14,8 @@ from typing import Annotated
 import typer
 
 import explorer
+from explorer.cli import fusions, options, paddle, report
 from explorer.cli import lab as jupyter
-from explorer.cli import options, paddle, report
 from explorer.cli.reducing import reduce_first_fault
 from explorer.cli.text import as_text
 from explorer.errors import ExplorerError
@@ -92,6 +92,7 @@ def check(
         explorer.save(trace.result, save)
     trace.check()
     sections = [*report.accuracy_section(trace), *paddle.sections(trace, predictor)]
+    sections += fusions.sections(trace, verbose)
     if html is not None:
         trace.to_html(html)
     if as_json:

@@ -204,7 +204,9 @@ class _Driver:
             self._last_reasons[op, rule] = refused.reason
             culprit = None if refused.culprit is None else refused.culprit.id
             said = refused.reason, match.progress, culprit, len(self.rewrites)
-            self.run.refusals.append(Refusal(op, rule, *said, refused.cause, refused.is_done))
+            matched = tuple([each.id for each in match.matched])
+            refusal = Refusal(op, rule, *said, refused.cause, refused.is_done, matched)
+            self.run.refusals.append(refusal)
 
     def _halt(self, rule: Rule, op: Op, problem: str, key: object = None) -> NoReturn:
         text = f"{rule.name} failed at {op.label}: {problem}" + ("" if problem[-1] == "?" else ".")

@@ -13,6 +13,7 @@ class Cause(StrEnum):
 
     OTHER = "other"
     OTHER_NEIGHBOUR = "another op beside it"
+    NO_PATTERN = "not the pattern's ops"
     NO_KERNEL = "no oneDNN kernel"
     NOT_LISTED = "not on the bf16 list"
     INT8 = "int8"

@@ -43,7 +43,7 @@ class Rewrite:
 class Refusal(NamedTuple):
     """Why `rule` did not apply at `op`, once `at` rewrites had been made.
 
-    It `is_done` if the op needed no more work.
+    It `is_done` if the op needed no more work. `matched` holds the ops found by then, `op` first.
     """
 
     op: int
@@ -54,6 +54,7 @@ class Refusal(NamedTuple):
     at: int
     cause: Cause
     is_done: bool
+    matched: tuple[int, ...] = ()
 
 
 @dataclass(slots=True)

@@ -75,12 +75,12 @@ class Match(Editor):
             reason = f"{self._as_operand(value)} comes from {source}, not from a {wanted}"
             self.refuse(reason, op, self._neighbour_cause(value))
         self.progress += 1
+        self.matched.append(op)
         if not shared and not value.has_one_use:
             other = next((user for user in value.users if user not in self.matched), None)
             if other is None:
                 self.refuse(f"the result of {op.label} is read more than once", self.root)
             self.refuse(f"the result of {op.label} is also read by {other.label}", other)
-        self.matched.append(op)
         return op
 
     def only_user(self, value: Value, *names: str) -> Op:

@@ -20,6 +20,7 @@ from explorer.analysis.precision.workload import Workload
 from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.statistics import Statistics, summarise
 from explorer.analysis.table import Table
+from explorer.analysis.why_not.fusions import MissedFusion, MissedFusions
 from explorer.analysis.why_not.report import Refusals
 from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.check.checker import Checker
@@ -185,6 +186,16 @@ class Trace:
     def near_misses(self, pass_name: str | None = None) -> Table[RuleAttempt]:
         """The ops that a pass, or any pass, looked at and left alone, the closest first."""
         return self.refusals.near_misses(pass_name)
+
+    @property
+    def missed_fusions(self) -> Table[MissedFusion]:
+        """What did not fuse: a row for each reason, with its ops' share of the multiply-adds."""
+        return self.fusion_report.table()
+
+    @cached_property
+    def fusion_report(self) -> MissedFusions:
+        is_whole = self.target is not None
+        return MissedFusions(self.history, self.refusals, lambda: self._workload, is_whole)
 
     @cached_property
     def refusals(self) -> Refusals:

@@ -8,11 +8,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from explorer.executor.kernels.shapes import reshaped
 from explorer.executor.seeded import SeededInterpreter
 from explorer.ir import Array, Graph, Op, Value
 from explorer.ir.op import buffer_of
 
 _MATMULS = ("matmul", "fused_matmul", "legacy_matmul", "bmm")
+_DENSE = ("fc", "matmul_with_flatten")
+_ATTENTION = "self_dp_attention"
+
+
+def multiplies(kind: str) -> bool:
+    """Whether an op of this kind is one whose multiply-adds are counted."""
+    return "conv" in kind or kind in (*_MATMULS, *_DENSE, _ATTENTION)
 
 
 class Workload(SeededInterpreter):
@@ -49,12 +57,18 @@ class Workload(SeededInterpreter):
 
     def _count(self, op: Op) -> int:
         shapes = [self._shapes.get(v.id) for v in (*op.inputs[:2], *op.outputs[:1]) if v]
+        if op.kind == _ATTENTION and shapes[0] and shapes[-1]:
+            # Two matmuls, each of which meets every position with every other.
+            return 2 * math.prod(shapes[-1]) * shapes[0][1]
         if len(shapes) != 3 or shapes[0] is None or shapes[1] is None or shapes[2] is None:
             return 0
         x, weight, out = shapes[0], shapes[1], shapes[2]
         if "conv" in op.kind:
             return math.prod(x if "transpose" in op.kind else out) * math.prod(weight[1:])
         if op.kind in _MATMULS and x:
+            if sizes := op.attrs.get("fused_reshape_x"):
+                view = reshaped(np.broadcast_to(0, x), sizes)
+                x = view.transpose(op.attrs["fused_transpose_x"]).shape
             is_transposed = op.attrs.get("transpose_x") or op.attrs.get("trans_x")
             return math.prod(out) * x[-2 if is_transposed and len(x) > 1 else -1]
-        return math.prod(out) * weight[0] if op.kind in ("fc", "matmul_with_flatten") else 0
+        return math.prod(out) * weight[0] if op.kind in _DENSE else 0

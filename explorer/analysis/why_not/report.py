@@ -27,6 +27,8 @@ NO_REFUSALS = (
 # A rule with more roots than this sorts ops by its first condition, as a wildcard does.
 _FEW_ROOTS = 4
 _FLOOD = 10
+_FUSION_SUFFIXES = ("_fuse_pass", "_detect_pass")
+_OTHER_OPS = (Cause.OTHER_NEIGHBOUR, Cause.NO_PATTERN)
 _MISS_COLUMNS = ("op", "pass_name", "rule", "reason", "culprit", "progress")
 _ATTEMPT_COLUMNS = ("op", "pass_name", "rule", "outcome", "step", "reason")
 
@@ -36,6 +38,7 @@ class PassReport:
 
     def __init__(self, history: History, run: PassRun) -> None:
         self.run = run
+        self.is_fusion = run.name.endswith(_FUSION_SUFFIXES)
         self._rewrites = history.rewrites
         self._lives = history.lives
         self._refusals = {(each.op, each.rule): each for each in run.refusals}
@@ -52,7 +55,8 @@ class PassReport:
 
     @cached_property
     def near_misses(self) -> list[RuleAttempt]:
-        close = [each for each in self._left_alone if each.progress or not _is_broad(each.rule)]
+        near = (each for each in self._left_alone if each.cause != Cause.NO_PATTERN)
+        close = [each for each in near if each.progress or not _is_broad(each.rule)]
         met = Counter(each.rule for each in self._left_alone)
         alike = Counter(map(_condition, close))
         # When a pass did nothing, even its shallowest refusals are the answer to "why?".
@@ -60,10 +64,17 @@ class PassReport:
         kept = (
             each
             for each in close
-            if not _is_flood(alike[_condition(each)], met[each.rule])
+            if (self.is_fusion and not _is_shallow(each))
+            or not _is_flood(alike[_condition(each)], met[each.rule])
             or not (_is_broad(each.rule) or (has_steps and _is_shallow(each)))
         )
         return sorted(map(self._refused, kept), key=lambda attempt: -attempt.progress)
+
+    @property
+    def within_reach(self) -> list[tuple[Refusal, RuleAttempt]]:
+        """The refusals for a condition, and not for the type of a neighbouring op."""
+        near = (each for each in self._left_alone if each.cause not in _OTHER_OPS)
+        return [(each, self._refused(each)) for each in near]
 
     @cached_property
     def summary(self) -> str:

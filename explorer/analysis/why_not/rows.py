@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Literal, TypeVar
 
-from explorer.analysis.table import Table
+from explorer.analysis.table import Formats, Table
 from explorer.ir.op import OpLabel
 
 Row = TypeVar("Row")
@@ -58,9 +58,14 @@ class Sentences(Table[Row]):
     """A table that prints as one sentence a row, under `notes` that sum it up."""
 
     def __init__(
-        self, rows: Iterable[Row], noun: str, columns: Sequence[str], notes: Iterable[str] = ()
+        self,
+        rows: Iterable[Row],
+        noun: str,
+        columns: Sequence[str],
+        notes: Iterable[str] = (),
+        formats: Formats | None = None,
     ) -> None:
-        super().__init__(rows, noun, columns)
+        super().__init__(rows, noun, columns, formats)
         self.notes = list(notes)
 
     def __str__(self) -> str:

@@ -23,8 +23,12 @@ def grouped(attempts: Iterable[RuleAttempt]) -> list[list[RuleAttempt]]:
     """Those that one rule refused in the same words, the closest first and then the commonest."""
     groups: dict[tuple[str, ...], list[RuleAttempt]] = {}
     for attempt in attempts:
-        groups.setdefault((attempt.rule, *_VALUE.split(attempt.reason)[::2]), []).append(attempt)
+        groups.setdefault((attempt.rule, *fixed_words(attempt.reason)), []).append(attempt)
     return sorted(groups.values(), key=lambda group: (-group[0].progress, -len(group)))
+
+
+def fixed_words(reason: str) -> tuple[str, ...]:
+    return tuple(_VALUE.split(reason)[::2])
 
 
 def shared_reason(group: Sequence[RuleAttempt]) -> str:

@@ -73,7 +73,7 @@ def _residual_rule(kind: str, paddle_name: str) -> Rule:
         (conv,) = chain(match, add.inputs[side], kind)
         residual = add.operand(1 - side)
         shape, result = shape_of(residual), shape_of(conv.output)
-        cause = Cause.OTHER_NEIGHBOUR if _is_bias(residual, conv) else Cause.OTHER
+        cause = Cause.NO_PATTERN if _is_bias(residual, conv) else Cause.OTHER
         reason = f"the addend has the shape {shape}, not the result's {result}"
         match.require(shape == result, reason, cause=cause)
         layout = conv.attrs["data_format"]
@@ -88,7 +88,7 @@ def _residual_rule(kind: str, paddle_name: str) -> Rule:
 
 
 def _is_bias(addend: Value, conv: Op) -> bool:
-    """Whether the model's author meant a bias, so that the other pass's reason is beside the point."""
+    """Such an addend is the bias pass's to explain."""
     return shape_of(addend) != shape_of(conv.output) and conv.kind == "conv2d"
 
 
@@ -96,7 +96,7 @@ def _conv_and_bias(add: Op, side: int, kind: str, match: Match) -> tuple[Op, Val
     (conv,) = chain(match, add.inputs[side], kind)
     bias = add.operand(1 - side)
     if not is_persistable(bias) and bias.shape == conv.output.shape:
-        match.refuse("it adds a whole tensor, not a bias", bias.op, Cause.OTHER_NEIGHBOUR)
+        match.refuse("it adds a whole tensor, not a bias", bias.op, Cause.NO_PATTERN)
     require_fixed_bias(bias, match)
     match.require(not side, f"the bias comes first; write the sum as {conv.kind} + bias")
     return conv, bias

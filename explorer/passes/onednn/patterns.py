@@ -33,8 +33,9 @@ def either_operand(first: int, second: int) -> Callable[[SidedFunction], RuleFun
                 try:
                     return function(op, match, side)
                 except Refused as refused:
-                    refusals.append((match.progress, -side, refused))
-            match.progress, _, furthest = max(refusals)
+                    is_near = refused.cause != Cause.NO_PATTERN
+                    refusals.append((is_near, match.progress, -side, match.matched, refused))
+            _, match.progress, _, match.matched, furthest = max(refusals)
             raise furthest
 
         at_either.__signature__ = inspect.signature(at_either, follow_wrapped=False)  # type: ignore[attr-defined]
@@ -63,7 +64,7 @@ def part(match: Match, value: Value | None, *names: str) -> Op:
     try:
         return match.producer(value, *names, shared=True)
     except Refused as refused:
-        refused.cause = Cause.OTHER_NEIGHBOUR
+        refused.cause = Cause.NO_PATTERN
         raise
 
 

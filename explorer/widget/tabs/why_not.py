@@ -1,10 +1,11 @@
-"""The Why not tab: near misses, what the rules made of an op, and matches to apply by hand."""
+"""The Why not tab: missed fusions, near misses, what the rules made of an op, and matches."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from explorer.analysis.why_not import wording
+from explorer.analysis.why_not.fusions import Miss, percent
 from explorer.analysis.why_not.report import NO_REFUSALS, PassReport, has_refusals
 from explorer.analysis.why_not.rows import RuleAttempt
 from explorer.errors import ExplorerError
@@ -15,6 +16,7 @@ from explorer.widget.picture import spotlight
 from explorer.widget.session import Json, Request, Session, Tab
 
 _LISTED_OPS = 12
+_LISTED_PLACES = 6
 
 
 def near_misses(session: Session) -> Json:
@@ -22,7 +24,34 @@ def near_misses(session: Session) -> Json:
     if not has_refusals(trace.history):
         return {"unavailable": NO_REFUSALS}
     passes = [_pass(report) for report in trace.refusals.passes]
-    return {"passes": passes, "isUnfinished": is_unfinished(trace.request)}
+    is_about_fusion = trace.target is not None and trace.fusion_report.has_fusions
+    return {
+        "passes": passes,
+        "isUnfinished": is_unfinished(trace.request),
+        "isAboutFusion": is_about_fusion,
+    }
+
+
+def missed_fusions(session: Session) -> Json:
+    report = session.trace.fusion_report
+    rows = [
+        {
+            "fusion": row.fusion,
+            "reason": row.reason,
+            "share": percent(row.share),
+            "count": row.count,
+            "ops": [_miss(each) for each in misses[:_LISTED_PLACES]],
+        }
+        for row, misses in report.groups
+    ]
+    return {"summary": report.summary, "rows": rows}
+
+
+def _miss(miss: Miss) -> Json:
+    """The whole pattern is drawn, with the op at which the rule starts first."""
+    refusal = _refusal(miss.attempt)
+    refusal["draw"]["ops"] = [op.id for op in reversed(miss.ops)]
+    return {"label": miss.label, **refusal}
 
 
 def _pass(report: PassReport) -> Json:
@@ -117,8 +146,10 @@ def _offline(session: Session) -> Iterator[Request]:
     history = session.trace.history
     if not has_refusals(history):
         return
-    for pass_ in near_misses(session)["passes"]:
-        yield from (("spotlight", op["draw"]) for group in pass_["groups"] for op in group["ops"])
+    yield "missed_fusions", {}
+    groups = [group for pass_ in near_misses(session)["passes"] for group in pass_["groups"]]
+    for group in (*groups, *missed_fusions(session)["rows"]):
+        yield from (("spotlight", op["draw"]) for op in group["ops"])
     for op in history.lives:
         yield "why_not", {"op": op}
     for position in sorted({0, *(run.stop for run in history.runs)}):
@@ -127,7 +158,13 @@ def _offline(session: Session) -> Iterator[Request]:
 
 TAB = Tab(
     "Why not",
-    {"near_misses": near_misses, "why_not": why_not, "matches": matches, "spotlight": _picture},
+    {
+        "near_misses": near_misses,
+        "missed_fusions": missed_fusions,
+        "why_not": why_not,
+        "matches": matches,
+        "spotlight": _picture,
+    },
     {"apply_match": apply_match, "finish_passes": finish_passes},
     _offline,
 )

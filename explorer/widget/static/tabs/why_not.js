@@ -1,10 +1,11 @@
-// The Why not tab: three views, beside a drawing of the row that is picked.
+// The Why not tab: four views, beside a drawing of the row that is picked.
 import { fill, h } from "../dom.js";
 import { createSpotlight } from "./why_not_drawing.js";
+import { createMissedFusions } from "./why_not_fusions.js";
 import { createMatches } from "./why_not_matches.js";
 import { createNearMisses, createOpView } from "./why_not_refusals.js";
 
-const VIEWS = { "Near misses": createNearMisses, "Selected op": createOpView, "Matches now": createMatches };
+const VIEWS = { "What did not fuse": createMissedFusions, "Near misses": createNearMisses, "Selected op": createOpView, "Matches now": createMatches };
 
 export function create(app) {
   const element = h(".px-why");
@@ -28,7 +29,7 @@ export function create(app) {
       return;
     }
     if (!bar.parentNode) fill(element, bar, h(".px-why-body", {}, content, spotlight.element));
-    const title = app.memory.whyNotView ?? "Near misses";
+    const title = app.memory.whyNotView ?? (report.isAboutFusion ? "What did not fuse" : "Near misses");
     if (!made.has(title)) made.set(title, VIEWS[title](app, spotlight, report));
     const view = made.get(title);
     for (const each of buttons) each.setAttribute("aria-pressed", each.textContent === title);

@@ -44,19 +44,25 @@ function passSection({ name }, { summary, total, groups }, pick) {
 }
 
 function groupRow({ rule, pattern, doc, reason, count: total, ops }, pick) {
-  const chips = ops.map((op) => {
-    const chip = h("button.px-chip.px-why-op", { type: "button", title: op.reason }, op.label);
-    chip.addEventListener("click", () => pick(chip, op.draw, refusal(rule, op.label, op.reason)));
-    return chip;
-  });
-  const onclick = ({ target }) => target.closest("button") || chips[0].click();
+  const chips = opChips(ops, total, pick, (op) => refusal(rule, op.label, op.reason));
+  const onclick = ({ target }) => target.closest("button") || chips.querySelector("button").click();
   return h(
     ".px-why-group",
     { onclick },
     h("div", {}, h("code", { title: pattern }, rule), " ", h("span.px-quiet", {}, doc)),
     h(".px-why-reason", {}, h("b.px-mark.px-involved", {}, "!"), h("span", {}, `But ${reason}.`)),
-    h(".px-why-ops", {}, chips, total > ops.length && h("span.px-quiet", {}, `and ${count(total - ops.length)} more`)),
+    chips,
   );
+}
+
+/** A button for each of `ops`, which are the first of `total`. It draws the op under its `caption`. */
+export function opChips(ops, total, pick, caption) {
+  const chips = ops.map((op) => {
+    const chip = h("button.px-chip.px-why-op", { type: "button", title: op.reason }, op.label);
+    chip.addEventListener("click", () => pick(chip, op.draw, caption(op)));
+    return chip;
+  });
+  return h(".px-why-ops", {}, chips, total > ops.length && h("span.px-quiet", {}, `and ${count(total - ops.length)} more`));
 }
 
 export function createOpView(app, spotlight) {
@@ -107,7 +113,7 @@ function refusal(rule, label, reason) {
 }
 
 /** Marks one element of `list` and draws it. `again()` draws it anew, if there is one. */
-function createPicker(list, spotlight) {
+export function createPicker(list, spotlight) {
   const marked = () => list.querySelector("[aria-current]");
   function pick(element, draw, text) {
     marked()?.removeAttribute("aria-current");
