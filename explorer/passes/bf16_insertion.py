@@ -10,6 +10,7 @@ from explorer.ir.types import with_dtype
 from explorer.passes.bf16_neighbours import crashes_paddle
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.conversions import dequantize_for_users, is_quantized, quantize, require_bf16
+from explorer.passes.onednn.declared_types import redeclare
 from explorer.passes.onednn_ops import (
     BF16_OPERANDS,
     DEQUANTIZE,
@@ -37,6 +38,7 @@ def quantize_operand(op: Op, match: Match) -> None:
     inputs[index] = quantize(op.operand(index), match, layout=layout)
     match.explain(f"{op.label} runs in bf16, so a quantize converts its operand {index}.")
     match.update(op, inputs=inputs, attrs=_rebuilt_attrs(op, match))
+    redeclare(op, match)
 
 
 @rule(*_ROOTS, paddle_name="CpuBfloat16DequantPattern")
@@ -48,6 +50,7 @@ def dequantize_result(op: Op, match: Match) -> None:
     waiting = [value for value in results if any(user.name != DEQUANTIZE for user in value.users)]
     match.require_work(waiting, "its result is converted already")
     match.explain(f"{op.label} gives bf16, so a dequantize converts its result back to float32.")
+    redeclare(op, match)
     dequantize_for_users(waiting[-1], match)
     match.update(op, attrs=_rebuilt_attrs(op, match))
 

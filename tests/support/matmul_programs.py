@@ -55,6 +55,9 @@ class _Generator:
     def other(self, *sizes):
         if self.chance(0.3):
             return self.input(sizes)
+        return self.weight(*sizes)
+
+    def weight(self, *sizes):
         value = self.b.weight(f"w{len(self.sizes)}", self.numbers.normal(0, 0.5, sizes))
         self.sizes[value] = sizes
         return value
@@ -214,3 +217,29 @@ class _Generator:
         scores = self.product(self.m_scale(q) if self.chance(0.2) else q, keys)
         weights = self.op(self.sizes[scores], "softmax", scores, axis=self.pick([-1, -1, 3, 2]))
         return self.transpose(self.product(weights, v), [0, 2, 1, 3])
+
+    def m_image(self, x):
+        """The bf16 passes build these again, from shapes that a fusion may have misdeclared."""
+        x = x if len(x.shape) == 4 else self.reshape(x, self.refactored(self.sizes[x], 4))
+        n, channels, *image = self.sizes[x]
+        stride = self.pick([1, 2])
+        window = {"strides": [stride] * 2, "paddings": [1, 1]}
+        image = [(size - 1) // stride + 1 for size in image]
+        if self.chance(0.4):
+            return self.op([n, channels, *image], "pool2d", x, [3, 3], pooling_type="max", **window)
+        return self.op([n, 2, *image], "conv2d", x, self.weight(2, channels, 3, 3), **window)
+
+    def m_along_an_axis(self, x):
+        old = self.sizes[x]
+        axis = self.random.randrange(len(old))
+        match self.pick(["sum", "slice", "concat", "layer_norm"]):
+            case "sum":
+                return self.op([*old[:axis], 1, *old[axis + 1 :]], "sum", x, [axis], keepdim=True)
+            case "slice" if len(old) > 1:
+                self.sizes[part := sliced(self.b, x, 0, axis)] = (*old[:axis], *old[axis + 1 :])
+                return part
+            case "layer_norm" if len(old) > 1:
+                affine = self.weight(old[-1]), self.weight(old[-1])
+                return self.op(old, "layer_norm", x, *affine, begin_norm_axis=len(old) - 1)
+        sizes = [*old[:axis], 2 * old[axis], *old[axis + 1 :]]
+        return self.op(sizes, "concat", [x, self.m_scale(x)], axis)

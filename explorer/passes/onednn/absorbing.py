@@ -8,7 +8,7 @@ from explorer.ir import Op, Value
 from explorer.ir.attrs import ADVICE
 from explorer.ir.infer import complete_attrs
 from explorer.passes.common import note_paddle_fails
-from explorer.passes.onednn.declared_types import CannotDeclare, declared_type
+from explorer.passes.onednn.declared_types import CannotDeclare, declared_type, require_packable
 from explorer.passes.onednn.fused_ops import FUSED_ELEMENTWISE, NEUTRAL_ATTRS, settings_of
 from explorer.rewrite import Match
 
@@ -36,6 +36,7 @@ def build_in_place_of(
         attrs["struct_name"] = op.attrs["struct_name"]
     try:
         type_ = declared_type(name, inputs, complete_attrs(name, attrs))
+        require_packable(match.root.output, type_)
     except CannotDeclare as error:
         note_paddle_fails(match, str(error))
         type_ = match.root.output.type

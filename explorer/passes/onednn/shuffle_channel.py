@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from explorer.ir import Op, Value
+from explorer.passes.common import note_paddle_fails
 from explorer.passes.onednn.absorbing import build_in_place_of
 from explorer.passes.onednn.patterns import chain, written
 from explorer.rewrite import Match, Pass, rule
@@ -46,6 +47,8 @@ def _sizes(reshape: Op, match: Match) -> list[int]:
     sizes = [size or given[axis] for axis, size in enumerate(shape[: len(given)])]
     sizes += shape[len(given) :]
     if -1 in shape[1:]:
+        if 0 in shape[shape.index(-1) :]:
+            note_paddle_fails(match, f"it divides by the 0 after the -1 in the shape {shape}")
         sizes[shape.index(-1)] = math.prod(given) // -math.prod(sizes)
     return sizes
 
