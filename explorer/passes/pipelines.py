@@ -11,6 +11,7 @@ from typing import TypeAlias
 from explorer.errors import ExplorerError
 from explorer.ir.legacy import LEGACY
 from explorer.passes import (
+    add_shadow_output_after_dead_parameter,
     bf16_insertion,
     bf16_placement,
     bf16_special_ops,
@@ -23,9 +24,13 @@ from explorer.passes import (
     delete_quant_dequant_linear,
     delete_weight_dequant_linear,
     identity_op_clean,
+    inplace,
     matmul_scale_fuse,
     onednn_placement,
     remove_redundant_transpose,
+    remove_shadow_feed,
+    replace_fetch_with_shadow_output,
+    transfer_layout,
     translate_to_pir,
     trt_delete_weight_dequant_linear,
 )
@@ -87,6 +92,11 @@ TARGET_PASSES: list[Pass] = [
     self_attention.PASS,
     shuffle_channel.PASS,
     # General passes.
+    add_shadow_output_after_dead_parameter.PASS,
+    transfer_layout.PASS,
+    replace_fetch_with_shadow_output.PASS,
+    remove_shadow_feed.PASS,
+    inplace.PASS,
 ]
 PASSES = DEFAULT_PASSES | {pass_.name: pass_ for pass_ in (*OTHER_PASSES, *TARGET_PASSES)}
 

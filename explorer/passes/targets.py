@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.passes.lowering import PASS as LOWERING
 from explorer.passes.pipelines import PASSES, plain_name
 from explorer.rewrite import Pass
 from explorer.words import listed
@@ -82,6 +83,7 @@ GENERAL_PASSES = (
     "remove_shadow_feed_pass",
     "inplace_pass",
 )
+AFTER_LOWERING = GENERAL_PASSES[-2:]
 PASS_LISTS = {
     "cpu": (*_FIRST, *GENERAL_PASSES),
     "onednn": (*_FIRST, *_ONEDNN, *GENERAL_PASSES),
@@ -135,7 +137,9 @@ def names_run(setup: Setup) -> list[str]:
 
 
 def builtin_passes(setup: Setup) -> list[Pass]:
-    return [PASSES[name] for name in names_run(setup) if name in PASSES]
+    passes = [PASSES[name] for name in names_run(setup) if name in PASSES]
+    early = [pass_ for pass_ in passes if pass_.name not in AFTER_LOWERING]
+    return [*early, LOWERING, *passes[len(early) :]]
 
 
 def spellings(name: str) -> list[str]:

@@ -7,6 +7,7 @@ programs is taken from it, and is applied to the exact graph that the earlier pa
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from explorer.ir import BOOKKEEPING, Array, Graph, Op
 from explorer.ir.attrs import format_attr
 from explorer.ir.op import SHARES_MEMORY, frozen
 from explorer.ir.traits import LAYOUT, PARAMETER, SHADOW_OUTPUT
+from explorer.passes import lowering
 from explorer.passes.pipelines import known_by_name
 from explorer.replay.changes import Matched
 from explorer.replay.logs import BETWEEN_PASSES
@@ -23,12 +25,7 @@ from explorer.replay.optimising import ids_in, is_lowered
 from explorer.replay.transition import apply_pass
 from explorer.rewrite import History, Pass
 
-LOWERING = Pass(
-    "lowering to kernels",
-    (),
-    "Chooses each op's kernel, and changes the layout where a oneDNN op meets a plain one. "
-    "It is no pass, and cannot be deleted.",
-)
+LOWERING = replace(lowering.PASS, rules=())
 _UNPRINTED = BOOKKEEPING | {"place"}
 _OUT_OF_ORDER = (
     "The predictor runs all its passes on the top block before it enters a nested one. These steps "
@@ -196,6 +193,7 @@ def _one_each(old: Graph, new: Graph, same: Mapping[int, int]) -> list[Matched]:
         if twin is None and op.name == LAYOUT:
             matches.append(Matched(("layout change",), (), (op.id,)))
         elif twin and twin.name != op.name:
-            pattern = "in place" if op.overwritten else "plain kernel"
+            kernel = "oneDNN kernel" if op.name.startswith("onednn_op.") else "plain kernel"
+            pattern = kernel if op.kind == twin.kind else "in place"
             matches.append(Matched((pattern,), (twin.id,), (op.id,)))
     return matches

@@ -11,7 +11,7 @@ from explorer.ir import Array, Graph, Op, OpState
 from explorer.ir.legacy import is_legacy
 from explorer.ir.traits import COMBINE, INPUT_OPS, LAYOUT
 from explorer.passes.pipelines import known_by_name
-from explorer.passes.targets import GENERAL_PASSES, Setup
+from explorer.passes.targets import AFTER_LOWERING, GENERAL_PASSES, Setup
 from explorer.progress import reporter
 from explorer.replay.backend import Replay, cannot_load, replay
 from explorer.replay.general import LOWERING, GeneralPasses
@@ -21,9 +21,6 @@ from explorer.replay.optimising import Optimised, ids_in, optimise
 from explorer.replay.process import PaddleProcess
 from explorer.replay.requests import require_weights
 from explorer.replay.states import require_loadable
-
-# These work on a program whose kernels have been chosen, which a CPU build cannot do for a GPU.
-AFTER_LOWERING = GENERAL_PASSES[-2:]
 
 
 def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
@@ -41,6 +38,7 @@ def replay_target(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
         result = replay(graph, optimised.own, process)
         is_broken = _reads_too_early(result.result)
         if is_broken or not setup.runs_kernels:
+            # A CPU build cannot choose a GPU's kernels.
             unfit = GENERAL_PASSES if is_broken else AFTER_LOWERING
             result.skipped = tuple(name for name in unfit if name not in setup.deleted)
         followed = (name for name in optimised.names if name not in result.skipped)

@@ -56,6 +56,18 @@ def preview(history: History, graph: Graph, pass_: Pass, off: Sequence[Switch]) 
         return list(driver.preview())
 
 
+def attempt(rule: Rule, graph: Graph, root: int) -> Match | None:
+    """The match that a built-in rule would make at one op. `graph` is left as it was."""
+    match = Match(graph, graph.ops_by_id[root])
+    try:
+        _apply(rule, match)
+    except Exception:
+        # As in a preview, a rule that raises has no match, just as one that refuses.
+        return None
+    match.edit.undo(graph)
+    return match if match.edit else None
+
+
 def _apply(rule: Rule, match: Match) -> None:
     try:
         replacement = rule.function(match.root, match)

@@ -20,7 +20,8 @@ class Rewrite:
     """One match. `matched` holds op ids, the root first. A rule that raised has a `failure`.
 
     A replayed step may hold several matches, and so several `patterns`. `missing_key` is what a
-    failed rule looked up in vain, such as an attribute's name.
+    failed rule looked up in vain, such as an attribute's name. A replayed step has no `rule`, but
+    has a `twin` if a built-in rule makes the same change.
     """
 
     pass_name: str
@@ -34,6 +35,7 @@ class Rewrite:
     scan: int = 1
     failure: str | None = None
     missing_key: object = None
+    twin: Rule | None = None
 
     @property
     def pattern(self) -> str:

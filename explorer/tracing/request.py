@@ -18,6 +18,7 @@ from explorer.reduce.reproduction import require_free
 from explorer.replay.backend import replay
 from explorer.replay.process import PaddleProcess
 from explorer.replay.targets import replay_target
+from explorer.replay.twins import with_twins
 from explorer.rewrite import History, Pass, run_pass
 from explorer.rewrite.switches import Switch
 
@@ -74,8 +75,8 @@ class Request:
                     "Paddle's own placement takes no pins. Trace with backend='builtin' to pin ops."
                 )
             if self.setup is not None:
-                return replay_target(self.graph, self.setup, self.paddle)
-            return replay(self.graph, names, self.paddle)
+                return with_twins(replay_target(self.graph, self.setup, self.paddle))
+            return with_twins(replay(self.graph, names, self.paddle))
         if self.pins and BF16_PLACEMENT.name not in names:
             remedy = "Use target='bf16'." if self.setup else "Add the pipeline 'bf16'."
             raise ExplorerError(
