@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from explorer.cli.reducing import reduce_first_fault
 from explorer.cli.text import as_text
 from explorer.errors import ExplorerError
 from explorer.formats.files import as_path
+from explorer.formats.loadable import SaveWarning
 from explorer.formats.overwriting import require_page_path
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.passes.pipelines import TARGET_PASSES
@@ -89,7 +91,10 @@ def check(
     )
     trace.review.limits = limits
     if save is not None:
-        explorer.save(trace.result, save)
+        with warnings.catch_warnings(record=True, action="always", category=SaveWarning) as caught:
+            explorer.save(trace.result, save)
+        for warning in caught:
+            print(f"pir-explorer: {warning.message}", file=sys.stderr)
     trace.check()
     sections = [*report.accuracy_section(trace), *paddle.sections(trace, predictor)]
     sections += fusions.sections(trace, verbose)

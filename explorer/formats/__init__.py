@@ -1,6 +1,5 @@
 """Loading and saving models."""
 
-from explorer.formats.files import save
-from explorer.formats.models import load
+from explorer.formats.models import load, save
 
 __all__ = ["load", "save"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,15 +18,16 @@ from explorer.formats.atomic import replacing
 from explorer.formats.decoding import decode
 from explorer.formats.ends import require_sound_ends
 from explorer.formats.legacy.reader import read_legacy_program
-from explorer.formats.overwriting import require_no_legacy_owner, require_not_source
+from explorer.formats.legacy.saving import legacy_program, legacy_weights
+from explorer.formats.overwriting import require_no_other_owner, require_not_source
 from explorer.formats.params import read_param_files, read_params, write_params
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
 from explorer.formats.text import Dump, read_dump, split_dumps
 from explorer.ir import Array, Graph, Op, Type
 from explorer.ir.graph import Origin
-from explorer.ir.legacy import LEGACY
-from explorer.ir.traits import PARAMETER
+from explorer.ir.legacy import LEGACY, is_legacy
+from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.limits import (
     MAX_CONFIG_BYTES,
     MAX_PROGRAM_BYTES,
@@ -72,6 +73,7 @@ def _load_files(given: Path, params: PathLike | None) -> Graph:
     weights = locate.find_weights(program) if params is None else as_path(params)
     if weights is None or weights.is_dir():
         _load_param_files(graph, weights or program.parent, required=weights is not None)
+        _load_unread_files(graph, weights or program.parent, declared)
     elif declared or params is not None:
         with reading(weights):
             _load_combined(graph, weights, declared)
@@ -87,6 +89,8 @@ def _load_combined(graph: Graph, path: Path, declared: dict[str, Type]) -> None:
     locate.refuse_wrong_kind(path)
     stored, used = read_params(path, declared), _parameters(graph)
     graph.weights = {name: array for name, array in stored.items() if name in used}
+    unread = {name: array for name, array in stored.items() if name not in used}
+    graph.origin = graph.origin._replace(unread_weights=unread)
 
 
 def weights_remedy(graph: Graph) -> str:
@@ -135,27 +139,26 @@ def _load_param_files(graph: Graph, folder: Path, required: bool) -> None:
         graph.origin = graph.origin._replace(weights_problem=problem)
 
 
+def _load_unread_files(graph: Graph, folder: Path, declared: dict[str, Type]) -> None:
+    """They matter only when the model is saved, so a bad one does not stop it from loading."""
+    with suppress(OSError, ExplorerError):
+        names = declared.keys() - _parameters(graph).keys()
+        files = locate.find_param_files(folder, names, graph.sources[0])
+        graph.origin = graph.origin._replace(unread_weights=read_param_files(files, declared))
+
+
 def save(graph: Graph, path: PathLike) -> Path:
-    """Write `graph` as PIR JSON, with its weights beside it. Gives the program's path."""
+    """Write `graph` in its own format, with its weights beside it. Gives the program's path."""
     if not isinstance(graph, Graph):
         raise ExplorerError(
-            f"save takes a Graph, such as trace.result, not {type(graph).__name__}."
+            f"save takes a Graph, such as trace.result or trace.model, not {type(graph).__name__}."
         )
-    if legacy := next((op for op in graph if op.name.startswith(LEGACY)), None):
-        raise ExplorerError(
-            f"Cannot save {graph.name}: {legacy.label} is a legacy op, which PIR JSON cannot hold. "
-            'Save explorer.trace(graph, ["translate_to_pir"]).result instead. If the op is still '
-            "there, the trace's why_not(op) says why."
-        )
-    program = as_path(path)
-    if os.path.isdir(program):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
-        program /= "inference.json"
-    elif program.suffix.lower() != ".json":
-        program = program.with_name(f"{program.name}.json")
+    is_old = is_legacy(graph)
+    program = _program_path(graph, as_path(path))
     weights_path = program.with_suffix(locate.WEIGHTS_SUFFIX)
     for target in (program, weights_path):
         require_not_source(target, graph)
-    require_no_legacy_owner(weights_path)
+    require_no_other_owner(weights_path, program)
 
     names = _parameters(graph)
     weights = {name: graph.weights[name] for name in names if name in graph.weights}
@@ -170,7 +173,9 @@ def save(graph: Graph, path: PathLike) -> Path:
             "taken for them. Choose another name."
         )
     try:
-        content = write_program(graph)
+        content = legacy_program(graph) if is_old else write_program(graph)
+        if is_old and weights:
+            weights = legacy_weights(graph, content)
     except (ValueError, LookupError, TypeError) as error:
         raise ExplorerError(f"Cannot save {program}: the graph is broken ({error}).") from None
     with ExitStack() as files:
@@ -178,6 +183,31 @@ def save(graph: Graph, path: PathLike) -> Path:
         if weights:
             write_params(files.enter_context(replacing(weights_path)), weights)
     return program
+
+
+def _program_path(graph: Graph, given: Path) -> Path:
+    legacy = next((op for op in graph if op.name.startswith(LEGACY)), None)
+    suffix = ".pdmodel" if legacy else ".json"
+    is_folder = os.path.isdir(given)  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+    if legacy and (pir := next((op for op in graph if _is_pir_only(op)), None)):
+        raise ExplorerError(
+            f"Cannot save {graph.name}: no format holds both legacy and PIR ops, such as "
+            f"{legacy.label} and {pir.label}. Save trace.model, or a graph that is fully "
+            "translated. If an op is never translated, the trace's why_not(op) says why."
+        )
+    if legacy and not is_folder and given.suffix.lower() == ".json":
+        raise ExplorerError(
+            f"Cannot save {graph.name}: {legacy.label} is a legacy op, which PIR JSON cannot hold. "
+            'Give a name that ends in .pdmodel, or save explorer.trace(graph, ["translate_to_pir"])'
+            ".result instead."
+        )
+    if is_folder:
+        return given / f"inference{suffix}"
+    return given if given.suffix.lower() == suffix else given.with_name(given.name + suffix)
+
+
+def _is_pir_only(op: Op) -> bool:
+    return op.name.startswith(("pd_op.", "onednn_op.")) and op.name not in INPUT_OPS | OUTPUT_OPS
 
 
 def as_path(path: PathLike) -> Path:

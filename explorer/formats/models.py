@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
+from pathlib import Path
 from typing import Any
 
 from explorer.formats import files, live
+from explorer.formats.loadable import SaveWarning, warning_for
 from explorer.ir import Graph
 
 
@@ -20,6 +23,18 @@ def load(path: Any, params: Any = None) -> Graph:
     return (
         live.graph_of_program(path, params) if live.is_program(path) else files.load(path, params)
     )
+
+
+def save(graph: Graph, path: files.PathLike) -> Path:
+    """Write `graph` with its weights beside it, and give the program's path.
+
+    A legacy graph becomes a `.pdmodel` file, and any other PIR JSON. There is a warning if Paddle
+    will not be able to load it.
+    """
+    program = files.save(graph, path)
+    if text := warning_for(graph, program):
+        warnings.warn(text, SaveWarning, stacklevel=2)
+    return program
 
 
 def as_graph(model: Any, feeds: Any = None) -> Graph:

@@ -17,10 +17,11 @@ def require_not_source(target: Path, graph: Graph) -> None:
         )
 
 
-def require_no_legacy_owner(weights: Path) -> None:
-    """A legacy program beside it would go on to read these weights as its own."""
+def require_no_other_owner(weights: Path, own: Path) -> None:
+    """A program of the other format beside it would go on to read these weights as its own."""
+    other = ".json" if own.suffix.lower() == ".pdmodel" else ".pdmodel"
     for program in weights.parent.glob("*") if os.path.isfile(weights) else ():  # noqa: PTH113
-        if program.suffix.lower() == ".pdmodel" and _is_taken_for(
+        if program.suffix.lower() == other and _is_taken_for(
             weights, program.with_suffix(weights.suffix)
         ):
             raise ExplorerError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,8 @@ class Origin(NamedTuple):
     image_config: tuple[str, bytes] | None = None
     # Why weights that came with the model could not be used, and how to get them.
     weights_problem: str | None = None
+    # What a legacy weights file holds that no op reads, such as an observer's scale.
+    unread_weights: Mapping[str, Array] = {}
 
 
 class Graph:

@@ -11,10 +11,10 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.executor.interpreter import Feeds
 from explorer.formats.files import save, weights_remedy
-from explorer.formats.legacy.reader import read_legacy_program
+from explorer.formats.legacy.saving import legacy_weights
 from explorer.formats.locate import WEIGHTS_SUFFIX
 from explorer.formats.params import write_params
-from explorer.ir import Array, Graph, TensorType, Type
+from explorer.ir import Graph, TensorType
 from explorer.ir.legacy import is_legacy
 from explorer.ir.traits import PARAMETER
 from explorer.passes.targets import Setup
@@ -70,16 +70,11 @@ def _model_files(graph: Graph, folder: Path) -> list[Path]:
             raise
         return [program, program.with_suffix(WEIGHTS_SUFFIX)]
     program = legacy_file(graph, folder)
-    _, declared = read_legacy_program(program.read_bytes(), graph.name)
-    if not declared:
+    weights = legacy_weights(graph, program.read_bytes())
+    if not weights:
         # Paddle 2.6 refuses an empty weights file, but takes a folder that has none.
         (folder / "__model__").write_bytes(program.read_bytes())
         return [folder]
     with program.with_suffix(WEIGHTS_SUFFIX).open("wb") as file:
-        write_params(file, {n: graph.weights.get(n, _unread(t)) for n, t in declared.items()})
+        write_params(file, weights)
     return [program, program.with_suffix(WEIGHTS_SUFFIX)]
-
-
-def _unread(declared: Type) -> Array:
-    """The weights file must also hold the variables that no op reads."""
-    return np.zeros(1, declared.dtype if isinstance(declared, TensorType) else np.float32)

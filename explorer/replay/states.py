@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.formats.legacy.reader import read_legacy_program
-from explorer.formats.legacy.writer import write_legacy_program
+from explorer.formats.legacy.saving import legacy_program
 from explorer.formats.pir_reader import read_program
 from explorer.formats.pir_writer import write_program
 from explorer.ir import Array, Graph
 from explorer.ir.legacy import is_legacy
 from explorer.ir.op import frozen
 from explorer.ir.types import BFLOAT16
-from explorer.replay.transition import first_difference
 
 
 class State(NamedTuple):
@@ -53,12 +51,7 @@ def write_program_for(graph: Graph, folder: Path) -> dict[str, Any]:
 
 
 def legacy_file(graph: Graph, folder: Path) -> Path:
-    """The model's own bytes while the graph is still that, since ours can hold no control flow."""
-    if content := graph.origin.legacy_program:
-        stored, _ = read_legacy_program(content, graph.name)
-        stored.weights = graph.weights
-        content = None if first_difference(graph, stored) else content
-    (folder / "start.pdmodel").write_bytes(content or write_legacy_program(graph))
+    (folder / "start.pdmodel").write_bytes(legacy_program(graph))
     return folder / "start.pdmodel"
 
 

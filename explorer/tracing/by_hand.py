@@ -37,7 +37,7 @@ class HandRequest(Request):
     def run(self) -> History:
         raise ExplorerError(
             "This trace has matches that were applied by hand, so its passes cannot run again "
-            "to pin, repair, switch off or reduce. Do that on the trace that it came from."
+            "to pin, repair, mend, switch off or reduce. Do that on the trace that it came from."
         )
 
 

@@ -38,5 +38,7 @@ def caveats(request: Request, samples: Samples) -> Iterator[str]:
     if missing and first.origin.weights_problem:
         yield first.origin.weights_problem
     yield from samples.notes
+    for mend in request.mends:
+        yield " ".join([f"Changed the scale {mend.change}.", *mend.remarks])
     if request.off:
         yield f"Switched off: {describe(request.off)}."

@@ -21,6 +21,7 @@ from explorer.replay.targets import replay_target
 from explorer.replay.twins import with_twins
 from explorer.rewrite import History, Pass, run_pass
 from explorer.rewrite.switches import Switch
+from explorer.tracing.mending import Mend
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Request:
     # The predictor that is followed, and the settings of a `Config` that could not be.
     setup: Setup | None = None
     unfollowed: tuple[str, ...] = ()
+    # The scales in which `graph` differs from the model that was loaded.
+    mends: tuple[Mend, ...] = ()
 
     @property
     def backend(self) -> str:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
 from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
@@ -45,6 +47,7 @@ from explorer.tracing.findings.finding import COLUMNS as FINDING_COLUMNS
 from explorer.tracing.findings.finding import Finding, outcome_of
 from explorer.tracing.findings.review import Review
 from explorer.tracing.groups import Group, Story
+from explorer.tracing.mending import Mend, mend_scale
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.repair import Repair, report_repair
 from explorer.tracing.request import Request
@@ -81,6 +84,11 @@ class Trace:
         )
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
+
+    @property
+    def model(self) -> Graph:
+        """A copy of the model before any pass, in the format that it came in."""
+        return self.request.graph.copy()
 
     @property
     def result(self) -> Graph:
@@ -246,6 +254,32 @@ class Trace:
         """Every scale after `position` steps. The first call runs the model on all the samples."""
         with self._checker.defects.suspected():
             return self.scale_report.table(position)
+
+    def with_scale(
+        self,
+        row_or_parameter: ScaleRow | str,
+        value: ArrayLike | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> Trace:
+        """A new trace of the model with one scale changed. Save its `model` to keep that.
+
+        Without a `value`, it takes the one with which the tensor has the best SQNR on the samples.
+        """
+        request = self.request
+        request.require_model("there is no model to mend. Trace the model itself")
+        with reporter(progress, "Mending the scale") as report:
+            graph, mend = mend_scale(
+                request.graph, self.scale_report, row_or_parameter, value, report
+            )
+            report(1.0, "Running the passes again")
+            request = replace(request, graph=graph, mends=(*request.mends, mend))
+            return self._varied(request, request.run())
+
+    @property
+    def mends(self) -> tuple[Mend, ...]:
+        """What each `with_scale` changed, with the outputs' accuracy before and after."""
+        return self.request.mends
 
     @property
     def placements(self) -> Table[Placement]:

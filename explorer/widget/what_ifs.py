@@ -18,6 +18,7 @@ def _row(session: Session) -> Json:
     return {
         "number": session.number,
         "change": session.change,
+        "isMended": len(trace.mends) > len(session.original.trace.mends),
         "ops": len(trace.result),
         "steps": len(trace.steps),
         "outcome": trace.outcome if is_done else None,

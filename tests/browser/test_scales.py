@@ -79,3 +79,17 @@ def test_a_scale_of_a_legacy_model_draws_its_op_before_the_translation(notebook)
     reads = "any(v.label == 'linear_1.w_0' for v in op.inputs)"
     op = notebook.evaluate(f"next(op.id for op in w.trace.history.first if {reads})")
     expect(root.locator(f"[data-drawn-op='{op}']").first).to_be_visible()
+
+
+def test_a_scale_is_mended_as_a_what_if(notebook):
+    root = notebook.show(SPOILED)
+    panel = measured(root)
+    table_rows(panel).first.click()
+    panel.get_by_label("New scale").fill("-1")
+    panel.get_by_role("button", name="Try it").click()
+    expect(panel.get_by_role("alert")).to_contain_text("a finite number above 0")
+    panel.get_by_role("button", name="Calibrate again").click()
+    expect(panel.locator(".px-comparison tr", has_text="SQNR").first).to_contain_text("better")
+    panel.get_by_role("button", name="Show what-if 1").click()
+    expect(root.locator(".px-what-if-bar")).to_contain_text("scale changed: pool2d_0.tmp_0@scale")
+    expect(measured(root)).to_contain_text("none flagged")

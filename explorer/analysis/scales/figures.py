@@ -59,18 +59,7 @@ class Figures:
         return real
 
     def _add_floats(self, tensor: Array, grid: Grid, into: Array, back: Array) -> Array:
-        levels = quantize_linear(
-            tensor,
-            into,
-            quant_axis=_axis(grid),
-            bit_length=grid.bits,
-            qmax=grid.qmax,
-            round_type=grid.round_type,
-            only_observer=grid.observes,
-            arithmetic=REAL,
-        )
-        levels = levels.clip(0) if grid.is_unsigned else levels
-        error = _restore(levels, back, self.site.back) - tensor
+        error = round_trip(tensor, grid, into, self.site.back, back) - tensor
         self._signal += float(np.square(tensor, dtype=np.float64).sum())
         self._noise += float(np.square(error, dtype=np.float64).sum())
         # A value is clipped if it would round to a level that does not exist.
@@ -106,6 +95,21 @@ class Figures:
         if not self._signal:
             return None
         return sqnr_db(self._signal, self._noise)
+
+
+def round_trip(tensor: Array, grid: Grid, into: Array, back_grid: Grid, back: Array) -> Array:
+    """`tensor` quantised with the scales `into`, and dequantised with the scales `back`."""
+    levels = quantize_linear(
+        tensor,
+        into,
+        quant_axis=_axis(grid),
+        bit_length=grid.bits,
+        qmax=grid.qmax,
+        round_type=grid.round_type,
+        only_observer=grid.observes,
+        arithmetic=REAL,
+    )
+    return _restore(levels.clip(0) if grid.is_unsigned else levels, back, back_grid)
 
 
 def _restore(levels: Array, scale: Array, grid: Grid) -> Array:

@@ -24,11 +24,16 @@ _BUDGET = 128 * 2**20
 
 
 class Measurer:
-    """Measures `sites` in `graph`, which it takes as its own. `done` counts the samples."""
+    """Measures `sites` in `graph`, which it takes as its own. `done` counts the samples.
 
-    def __init__(self, graph: Graph, sites: Sequence[ScaleSite]) -> None:
+    With `only`, it fills in those figures. The other sites are bypassed all the same.
+    """
+
+    def __init__(
+        self, graph: Graph, sites: Sequence[ScaleSite], only: Sequence[Figures] = ()
+    ) -> None:
         self.graph = graph
-        self.figures = {site: Figures(site) for site in sites}
+        self.figures = {each.site: each for each in only or map(Figures, sites)}
         self.done = 0
         self._probes = {site: self._bypass(site) for site in sites}
         self._settled: set[ScaleSite] = set()
@@ -39,7 +44,7 @@ class Measurer:
         # Some quantisers cannot be bypassed, because integer arithmetic follows them.
         recording = Recording(self._terms, self.graph, given, UNROUNDED)
         for site, probe in self._probes.items():
-            if site not in self._settled:
+            if site in self.figures and site not in self._settled:
                 try:
                     self._measure(site, probe, recording.frames.get(probe.block.id, []))
                 except ExplorerError as error:

@@ -33,8 +33,8 @@ def losses(
         summary = f"The model as given loses much accuracy to its own rounding: {loss}."
         table = "trace.scales_at(0)" if int8_run(evidence) else "trace.scales"
         advice = (
-            f"{table} ranks its quantisers. Calibrate the worst again on inputs like these, "
-            "or leave their layers in float32."
+            f"{table} ranks its quantisers. Calibrate the worst again with "
+            "trace.with_scale(row), or leave their layers in float32."
         )
         yield Finding(WARN, "loss", summary, advice, output_sqnr_db=least_sqnr_db(given))
 

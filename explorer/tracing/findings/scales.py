@@ -9,6 +9,7 @@ from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.scales.alone import drift_alone
 from explorer.analysis.scales.int8_sites import ROWS_FOR_COLUMNS, takes_rows_for_columns
 from explorer.analysis.scales.ledger import ScaleState
+from explorer.analysis.scales.mending import why_fixed
 from explorer.analysis.scales.rows import CLIPS, NEVER_RECORDED, OVERWRITTEN, UNUSABLE, WASTES
 from explorer.analysis.scales.sites import ScaleSite
 from explorer.analysis.scales.suspects import Neighbourhood
@@ -41,6 +42,15 @@ def flagged_scales(
         around = Neighbourhood(graph, {site: scales.figures(e) for site, e in here.items()})
         teller = _Teller(evidence, graph, around, {site: rows[e] for site, e in here.items()})
         yield from teller.findings([entry for entry in flagged if entry.site in here])
+
+
+def _mending(site: ScaleSite) -> str | None:
+    if why_fixed(site):
+        return None
+    name = site.grid.parameter
+    if site.into is None:
+        return f"Set it with trace.with_scale({name!r}, value), or in the Scales tab."
+    return f"Calibrate it again with trace.with_scale({name!r}), or in the Scales tab."
 
 
 class _Teller:
@@ -86,6 +96,8 @@ class _Teller:
             f"that layer on, the values are too {miss} for {count(len(sites), 'later scale')}."
         )
         advice = "Compare it with the largest magnitude of the float weight, and quantise it again."
+        if mend := _mending(weight):
+            advice = f"It should be the largest magnitude of the float weight. {mend}"
         # Rounding switched off keeps a wrong scale, so only the clipping after it can be measured.
         return self._finding(weight, summary, advice, least_sqnr_db(self.evidence.own_loss))
 
@@ -102,8 +114,12 @@ class _Teller:
         if site.owner is not None and takes_rows_for_columns(site, self.graph):
             return f"{ROWS_FOR_COLUMNS} Leave that type of op out of enable_mkldnn_int8()."
         if not self._misses(site):
-            return "Quantise the model again, or correct that scale in the weights file."
-        advice = "Calibrate it again on inputs like these, or leave its layer in float32."
+            return _mending(site) or "Quantise the model again."
+        advice = _mending(site) or (
+            "Calibrate it again on inputs like these, or leave its layer in float32."
+        )
+        if site.owner is not None:
+            advice += " trace.with_scale mends the model's own scale, from trace.scales_at(0)."
         if self.around.miss(site) and (weight := self.around.weight_before(site)):
             advice += f" The cause may also be the scale of {self._name(weight)}."
         return advice

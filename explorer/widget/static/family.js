@@ -10,6 +10,7 @@ import { oneAtATime } from "./transport.js";
  * @typedef {object} Row
  * @property {number} number
  * @property {string} change
+ * @property {boolean} isMended
  * @property {number} ops
  * @property {number} steps
  * @property {string | null} outcome

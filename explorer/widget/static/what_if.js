@@ -19,6 +19,8 @@ const OUTCOMES = {
 const MAX_WHAT_IFS = 8;
 const FULL = `The list keeps ${MAX_WHAT_IFS} what-ifs. A new one replaces the oldest, starting with those that you have not shown.`;
 const SIMULATED = "The bf16 and int8 figures are simulated. ";
+const MENDED =
+  "These figures show what the passes do to each trace's own model. The Scales tab shows what a changed scale does. ";
 
 /**
  * Puts a trace on show: that with `number`, or else the last what-if or the original.
@@ -60,7 +62,8 @@ export function createWhatIfBar(app) {
     list.hidden = !isComparing;
     table.show(rows);
     const isSimulated = rows.some((row) => row.drift?.simulated);
-    fill(notes, isSimulated && SIMULATED, rows.length > MAX_WHAT_IFS && FULL);
+    const isMended = rows.some((row) => row.isMended);
+    fill(notes, isSimulated && SIMULATED, isMended && MENDED, rows.length > MAX_WHAT_IFS && FULL);
   });
   return element;
 }

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.analysis.precision.accuracy import measure_accuracy
-from explorer.analysis.precision.pins import find_pinned
 from explorer.progress import Progress
 from explorer.tracing import Trace
 from explorer.widget.session import PINNED, Json, Presenter, Session
+from explorer.widget.tabs.changes import describe_pins, pin_in_full
 from explorer.widget.tabs.precision_map import outline
 
 
@@ -50,7 +50,7 @@ def pin(session: Session, progress: Progress, pins: Sequence[str]) -> Json:
         return pinned(session)
     progress(0, "Running the passes again")
     trace = original.pin(*pins)
-    pins = list(dict.fromkeys(_in_full(pin, trace) for pin in pins))
+    pins = list(dict.fromkeys(pin_in_full(pin, trace) for pin in pins))
     before, after = _side(original, progress), _side(trace, progress)
     # The last chance for a cancelled job to leave the what-if as it is.
     progress(1.0, "Done")
@@ -69,32 +69,12 @@ def pin(session: Session, progress: Progress, pins: Sequence[str]) -> Json:
 def pinned(session: Session) -> Json:
     """The pins that were `given` in Python, and the widget's, with what they change."""
     what_if, original = session.family.pinned, session.original.trace
-    given = dict.fromkeys(_in_full(pin, original) for pin in original.request.pins)
+    given = dict.fromkeys(pin_in_full(pin, original) for pin in original.request.pins)
     return {
         **(what_if.kept[PINNED] if what_if else {"pins": []}),
         "given": list(given),
         "givenOps": [label.id for label in original.pins],
     }
-
-
-def added_pins(original: Trace, trace: Trace) -> tuple[str, ...]:
-    added = (pin for pin in trace.request.pins if pin not in original.request.pins)
-    return tuple(_in_full(pin, trace) for pin in added)
-
-
-def describe_pins(pins: Sequence[str]) -> str:
-    return f"pinned to float32: {', '.join(pins)}"
-
-
-def _in_full(pin: int | str, trace: Trace) -> str:
-    """An op's number becomes its label: "242" is "add #242"."""
-    number = str(pin).strip().removeprefix("#")
-    if number.isdecimal():
-        # A layer may have a number for its name.
-        first, *others = find_pinned(trace.baseline.graph, [pin])
-        if not others and first.id == int(number):
-            return str(first)
-    return str(pin)
 
 
 def repair(

@@ -11,11 +11,13 @@ import numpy as np
 from explorer.analysis.scales import ScaleRow
 from explorer.analysis.scales.figures import Figures
 from explorer.analysis.scales.ledger import ScaleState
+from explorer.analysis.scales.mending import why_fixed
 from explorer.analysis.scales.rows import WASTES, make_row
 from explorer.errors import ExplorerError
 from explorer.ir import Array
 from explorer.progress import Progress
 from explorer.widget.session import Json, Request, Session, Tab
+from explorer.widget.tabs import scale_jobs
 
 _MOST_BARS = 96
 _MOST_CHANNELS = 256
@@ -77,6 +79,8 @@ def _dated(entries: list[ScaleState], rows: list[ScaleRow]) -> list[Json]:
             "id": ids[entry.site],
             "op": entry.site.ops[0] if entry.site.ops else row.consumer_id,
             "deletedBy": deleted_by[entry.site],
+            "whyFixed": why_fixed(entry.site),
+            "holdsIntegers": entry.site.into is None,
             "from": entry.start,
             **({} if entry.stop is None else {"until": entry.stop}),
         }
@@ -109,7 +113,7 @@ def _offline(session: Session) -> Iterator[Request]:
 
 TAB = Tab(
     "Scales",
-    {"scales": scales, "scale_plot": scale_plot},
-    {"scale_figures": scale_figures},
+    {"scales": scales, "scale_plot": scale_plot, "mends": scale_jobs.mends},
+    {"scale_figures": scale_figures, **scale_jobs.JOBS},
     _offline,
 )

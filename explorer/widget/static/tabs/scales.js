@@ -3,6 +3,7 @@ import { fill, h } from "../dom.js";
 import { count, decibels, figure, percent, shortLayer } from "../format.js";
 import { createRunner } from "../jobs.js";
 import { createTable, rowsAt, visit } from "../table.js";
+import { createMend } from "./scale_mend.js";
 import { scaleView, showScale } from "./scale_view.js";
 
 const known = (key, show) => (row) => (row[key] == null ? "" : show(row[key], row));
@@ -33,7 +34,8 @@ export function create(app) {
   const table = createTable({ columns: COLUMNS, noun: "scale", onPick: (row) => pick(row).catch(app.fail) });
   const view = h(".px-scale-view", { hidden: "" });
   const runner = createRunner(app, { cancellable: false });
-  const element = h(".px-scales", {}, runner.element, table.element, view);
+  const mend = createMend(app);
+  const element = h(".px-scales", {}, runner.element, table.element, view, mend.element);
   let measuring = null;
 
   async function measure() {
@@ -71,6 +73,7 @@ export function create(app) {
     });
     view.hidden = !row;
     fill(view, row && scaleView(row, plots.get(chosen), () => choose(null)));
+    mend.show(row);
     element.dataset.measured = isMeasured;
   }
 
