@@ -270,6 +270,11 @@ class Block:
         """The blocks from the top one down to this one."""
         return [self] if self.parent is None else [*self.parent.block.lineage, self]
 
+    @property
+    def depth(self) -> int:
+        """How many loops and branches it lies in."""
+        return len(self.lineage) - 1
+
     def walk(self) -> Iterator[Op]:
         for op in self:
             yield op

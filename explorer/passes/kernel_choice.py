@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from explorer.executor.signature import signature_of
 from explorer.ir import Op, Use
 from explorer.ir.traits import COMBINE, LAYOUT, base_kind
 from explorer.ir.types import dtypes_of
@@ -45,12 +46,19 @@ def has_onednn_kernel(kind: str, dtype: str | None) -> bool:
     return kind.startswith(_NO_PLAIN_FORM) or dtype in dtypes
 
 
+def _is_setting(op: Op, index: int) -> bool:
+    """A scale's factor, say, is read as a number and so in any layout."""
+    signature = signature_of(f"pd_op.{op.base_kind}")
+    slots = signature.slots if signature else ()
+    return index < len(slots) and slots[index].setting_dtype is not None
+
+
 def plain_operands(op: Op) -> Iterator[Use]:
     """Where `op` reads a tensor that must be in the plain layout, itself or through a list."""
     if op.name in _NO_KERNEL:
         return
     for index, value in enumerate(op.inputs):
-        if value is None or index == _UNREAD.get(op.kind):
+        if value is None or index == _UNREAD.get(op.kind) or _is_setting(op, index):
             continue
         if value.op and value.op.name == COMBINE:
             yield from (Use(value.op, at) for at, item in enumerate(value.op.inputs) if item)

@@ -78,20 +78,17 @@ OTHER_PASSES = [
 ]
 # The rest of what the targets run. Their order is in targets.py.
 TARGET_PASSES: list[Pass] = [
-    # Convolutions, batch norms and activations.
     depthwise_conv.PASS,
     *conv_norm.PASSES,
     *conv_add.PASSES,
     *conv_activation.PASSES,
     *elementwise_activation.PASSES,
-    # Matmuls, transposes and attention.
     *matmul_operands.PASSES,
     *matmul_results.PASSES,
     *fc.PASSES,
     *operator_fuse.PASSES,
     self_attention.PASS,
     shuffle_channel.PASS,
-    # General passes.
     add_shadow_output_after_dead_parameter.PASS,
     transfer_layout.PASS,
     replace_fetch_with_shadow_output.PASS,

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.errors import ExplorerError
+from explorer.ir import Graph
 from explorer.passes.lowering import PASS as LOWERING
 from explorer.passes.pipelines import PASSES, plain_name
 from explorer.rewrite import Pass
@@ -136,10 +138,16 @@ def names_run(setup: Setup) -> list[str]:
     return [name for name in PASS_LISTS[setup.target] if name not in (*setup.deleted, *unfit)]
 
 
-def builtin_passes(setup: Setup) -> list[Pass]:
-    passes = [PASSES[name] for name in names_run(setup) if name in PASSES]
-    early = [pass_ for pass_ in passes if pass_.name not in AFTER_LOWERING]
-    return [*early, LOWERING, *passes[len(early) :]]
+def builtin_passes(setup: Setup, graph: Graph) -> list[Pass]:
+    """Paddle fuses and places the whole top block before it enters a loop or a branch."""
+    passes = [PASSES[name] for name in names_run(setup)]
+    names = [pass_.name for pass_ in passes]
+    fused = max((at + 1 for at, name in enumerate(names) if name in _ONEDNN), default=0)
+    lowered = sum(name not in AFTER_LOWERING for name in names)
+    fusions = passes[:fused]
+    if deepest := max(block.depth for block in graph.blocks_by_id.values()):
+        fusions = [replace(each, depth=depth) for depth in range(deepest + 1) for each in fusions]
+    return [*fusions, *passes[fused:lowered], LOWERING, *passes[lowered:]]
 
 
 def spellings(name: str) -> list[str]:

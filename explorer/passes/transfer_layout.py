@@ -6,10 +6,10 @@ from explorer.ir import Op
 from explorer.rewrite import Match, Pass, rule
 
 
-@rule("pd_op.conv2d_transpose")
-def keep_layout(op: Op, match: Match) -> None:
-    """x"""
-    match.require_work(False, "x")
+@rule("pd_op.conv2d", "pd_op.conv2d_transpose")
+def keep_layout(conv: Op, match: Match) -> None:
+    """The pass adds transposes only round kernels that prefer NHWC, and those are all a GPU's."""
+    match.require_work(False, f"no CPU kernel of {conv.kind} asks for another layout")
 
 
 PASS = Pass("transfer_layout_pass", [keep_layout], __doc__)

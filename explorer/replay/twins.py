@@ -91,7 +91,9 @@ def _plain(value: object) -> str:
     """Paddle's saved and printed programs do not keep every width, or every digit."""
     if isinstance(value, list):
         return repr([*map(_plain, value)])
-    return f"{value + 0.0:.6g}" if isinstance(value, int | float) and abs(value) < 1e6 else str(value)
+    return (
+        f"{value + 0.0:.6g}" if isinstance(value, int | float) and abs(value) < 1e6 else str(value)
+    )
 
 
 def _renaming(ours: Edit, theirs: Edit, before: Graph) -> dict[str, str] | None:

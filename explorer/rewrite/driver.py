@@ -27,6 +27,10 @@ from explorer.rewrite.watchdog import OutOfTime, Watchdog
 _MAX_REWRITES_PER_OP = 50
 # A user's rule that runs away is a common slip, and each step that it leaves has to be checked.
 _MAX_USER_REWRITES_PER_OP = 4
+_REACHED_EARLY = (
+    "This op is in a loop or a branch, which Paddle fuses later. But an op that it reads has just "
+    "changed, so this pass gets to it first, and the fusions will pass over it."
+)
 
 
 class _Halt(Exception):
@@ -109,7 +113,8 @@ class _Driver:
             self._visit(self.graph.ops_by_id[only_at])
 
     def preview(self) -> Iterator[Rewrite]:
-        for id_, rule in [(op.id, rule) for op in self.graph for rule in self._rules_at(op)]:
+        ops = [op for op in self.graph if self.run.pass_.scans_block(op.block)]
+        for id_, rule in [(op.id, rule) for op in ops for rule in self._rules_at(op)]:
             match = Match(self.graph, self.graph.ops_by_id[id_], self.history.pins)
             try:
                 self._require_on(rule, match)
@@ -125,17 +130,20 @@ class _Driver:
 
     def rewrite_block(self, block: Block) -> None:
         """Scan until nothing changes, then do the same for each nested block."""
+        if self.run.pass_.scans_block(block):
+            self._scan_until_settled(block)
+        for op in [op for op in block if op.blocks]:
+            for nested in op.blocks:
+                self.rewrite_block(nested)
+
+    def _scan_until_settled(self, block: Block) -> None:
         for scan in range(1, self.run.pass_.scans + 1):
             self.scan, count = scan, len(self.rewrites)
             self._scan(block)
             if len(self.rewrites) == count:
-                break
-        else:
-            if self.run.pass_.scans > 1:
-                self._run_out_of_scans(block)
-        for op in [op for op in block if op.blocks]:
-            for nested in op.blocks:
-                self.rewrite_block(nested)
+                return
+        if self.run.pass_.scans > 1:
+            self._run_out_of_scans(block)
 
     def _run_out_of_scans(self, block: Block) -> None:
         self.run.converged = False
@@ -167,6 +175,7 @@ class _Driver:
         return self._rules_by_op[op.name]
 
     def _visit(self, op: Op) -> list[tuple[Op, bool]]:
+        block = op.block
         for rule in self._rules_at(op):
             match = Match(self.graph, op, self.history.pins)
             try:
@@ -182,6 +191,8 @@ class _Driver:
                 key = error.args[0] if isinstance(error, KeyError) and error.args else None
                 self._halt(rule, op, _describe(error, rule), key)
             if match.edit:
+                if not self.run.pass_.scans_block(block):
+                    match.note(_REACHED_EARLY)
                 self._keep_rewrite(rule, match)
                 return match.agenda
         return []

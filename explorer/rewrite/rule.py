@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
 from explorer.errors import ExplorerError
-from explorer.ir import Op, Value
+from explorer.ir import Block, Op, Value
 from explorer.ir.builder import full_name
 from explorer.rewrite.match import Match
 
@@ -95,6 +95,7 @@ class Pass:
     The bf16 passes leave declared types stale for a while. After the last pass that
     `settles_types`, the dtype on every edge must be the one that its reader takes.
     `precision` is "int8" or "bf16" for a pass that is part of moving to or from that precision.
+    With a `depth`, it scans only the blocks that lie in that many loops or branches.
     """
 
     name: str
@@ -103,6 +104,7 @@ class Pass:
     settles_types: bool = False
     scans: int = 10
     precision: Literal["int8", "bf16"] | None = None
+    depth: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.rules, list | tuple):
@@ -116,6 +118,9 @@ class Pass:
     @property
     def is_builtin(self) -> bool:
         return all(rule.is_builtin for rule in self.rules)
+
+    def scans_block(self, block: Block) -> bool:
+        return self.depth in (None, block.depth)
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}: {len(self.rules)} rules>"

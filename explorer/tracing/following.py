@@ -18,7 +18,6 @@ from explorer.passes.targets import (
     Setup,
     builtin_passes,
     choose_target,
-    names_run,
     pass_names,
     with_known_deletions,
 )
@@ -86,9 +85,7 @@ def _built_in(graph: Graph, setup: Setup) -> Setup:
 
 def imitating(request: Request, setup: Setup) -> Request:
     """The built-in passes stand in for the predictor's."""
-    passes = tuple(builtin_passes(setup))
-    missing = {*names_run(setup)} - {pass_.name for pass_ in passes}
-    return replace(request, passes=passes, setup=setup, skipped=tuple(sorted(missing)))
+    return replace(request, passes=tuple(builtin_passes(setup, request.graph)), setup=setup)
 
 
 def following(request: Request, wanted: Wanted, paddle: PaddleProcess) -> Request:

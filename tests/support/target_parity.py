@@ -38,7 +38,12 @@ copyreg.pickle(MappingProxyType, lambda attrs: (frozen, (dict(attrs),)))
 
 _FOLDING = "constant_folding_pass"
 # In a program with nested blocks, Paddle runs each of these groups on one block after another.
-_GROUPS = (GENERAL_PASSES[:-2], (LOWERING.name,), GENERAL_PASSES[-2:])
+_GROUPS = (
+    PASS_LISTS["onednn"][: -len(GENERAL_PASSES)],
+    GENERAL_PASSES[:-2],
+    (LOWERING.name,),
+    GENERAL_PASSES[-2:],
+)
 
 
 class Stored(NamedTuple):
@@ -127,13 +132,14 @@ def compare(graph, target, deleted=(), paddle=None, cache=None):
     theirs = replayed(graph, setup, paddle, cache)
     if _needs_bf16_kernels(theirs, setup):
         return compare(graph, target, (*deleted, _FOLDING), paddle, cache)
-    pending = builtin_passes(setup if has_avx512() else setup.without(NEEDS_AVX512))
+    pending = builtin_passes(setup if has_avx512() else setup.without(NEEDS_AVX512), graph)
     history, found = History(graph), {}
     stops = _stops(theirs, is_nested=len(graph.blocks_by_id) > 1)
     for names, stored in stops:
         start, wanted = len(history.rewrites), list(names)
         while pending and pending[0].name in wanted:
-            wanted.remove(pending[0].name)
+            if pending[0].depth is None:
+                wanted.remove(pending[0].name)
             run_pass(history, pending.pop(0))
         expected = stored.graph()
         lines = [rewrite.failure for rewrite in history.rewrites[start:] if rewrite.failure]
@@ -164,8 +170,11 @@ def _stops(theirs, is_nested):
             stops[-1] = stops[-1][0], stored
         else:
             stops.append((group or (name,), stored))
-    is_cut = theirs.failure and stops and is_nested and theirs.failure.pass_name in stops[-1][0]
-    return stops[:-1] if is_cut else stops
+    if theirs.failure and is_nested:
+        # The replay takes the predictor's order of blocks from the program that it prints next.
+        has_printed = theirs.failure.pass_name in (*GENERAL_PASSES, LOWERING.name)
+        return [stop for stop in stops if has_printed and theirs.failure.pass_name not in stop[0]]
+    return stops
 
 
 def unlike(ours, theirs, given):

@@ -6,6 +6,7 @@ Paddle does not test that the norm is in inference mode, or that the two have on
 from __future__ import annotations
 
 from explorer.ir import Op, Value
+from explorer.ir.attrs import ADVICE
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.norm_folding import (
     length,
@@ -34,8 +35,7 @@ def norm_into_conv(norm: Op, match: Match) -> None:
     require_foldable(norm, match)
     k = norm_factors(norm, match)
     filter_ = match.build("multiply", conv.operand(1), reshaped(k, (length(k), 1, 1, 1), match))
-    fused = fused_convolution(match, conv, filter_=filter_, bias=norm_shift(norm, k, match))
-    _finish(fused, match)
+    _finish(conv, filter_, norm_shift(norm, k, match), match)
 
 
 @rule(*_NORMS, paddle_name="Conv2dBiasBnOneDNNFusePattern")
@@ -52,8 +52,7 @@ def bias_and_norm_into_conv(norm: Op, match: Match) -> None:
     require_foldable(norm, match)
     k, b = norm_factors(norm, match), reshaped(b, (max(shape),), match)
     filter_ = match.build("multiply", conv.operand(1), reshaped(k, (channels, 1, 1, 1), match))
-    fused = fused_convolution(match, conv, filter_=filter_, bias=norm_shift(norm, k, match, b))
-    _finish(fused, match)
+    _finish(conv, filter_, norm_shift(norm, k, match, b), match)
 
 
 @rule(*_NORMS, paddle_name="Conv2dTransposeBnOneDNNFusePattern")
@@ -99,7 +98,10 @@ def _explain(match: Match) -> None:
     )
 
 
-def _finish(fused: Value, match: Match) -> None:
+def _finish(conv: Op, filter_: Value, bias: Value, match: Match) -> None:
+    # Unlike the other fusions, these copy every attribute, and so keep a recorded int8 scale.
+    scale = {name: conv.attrs[name] for name in sorted(ADVICE & conv.attrs.keys())}
+    fused = fused_convolution(match, conv, filter_=filter_, bias=bias, **scale)
     _explain(match)
     match.replace(match.root.output, fused)
     for op in match.matched:
