@@ -5,11 +5,13 @@ from __future__ import annotations
 from explorer.ir import Op, Value
 from explorer.ir.traits import is_constant
 from explorer.rewrite import Match
+from explorer.rewrite.facts import Crash
 
 
 def note_paddle_fails(match: Match, cause: str) -> None:
     """Where Paddle crashes or throws, the rule does the right thing and says so."""
     match.note(f"Paddle 3.3.1 fails here: {cause}.")
+    match.record(Crash(cause))
 
 
 def is_persistable(value: Value | None) -> bool:

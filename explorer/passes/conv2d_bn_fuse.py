@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from explorer.ir import BOOKKEEPING, Op, TensorType, Value
+from explorer.ir import BOOKKEEPING, Op, Value
 from explorer.passes.common import note_paddle_fails
 from explorer.passes.norm_folding import (
     length,
     norm_factors,
     norm_shift,
+    rebuilt_types,
     require_foldable,
     reshaped,
 )
@@ -20,8 +21,7 @@ def batch_norm_in_place(norm: Op, match: Match) -> None:
     if any(value.use_count for value in norm.outputs[1:]):
         note_paddle_fails(match, "it erases the batch norm while its statistics are still read")
     match.explain(f"{norm.label} becomes batch_norm_, the form that the fusion looks for.")
-    types = [norm.output.type, *[norm.operand(1).type] * 4, TensorType("uint8", (-1,))]
-    match.update(norm, name="pd_op.batch_norm_", types=types[: len(norm.outputs)])
+    match.update(norm, name="pd_op.batch_norm_", types=rebuilt_types(norm))
 
 
 @rule("pd_op.batch_norm_", paddle_name="Conv2dBnFusePattern")

@@ -22,12 +22,13 @@ _DTYPES = {
 _ONEDNN_DTYPES = {kind: row.split() for kinds, row in _DTYPES.items() for kind in kinds.split()}
 _NO_PLAIN_FORM = ("fused_", "quantize", "dequantize", "requantize")
 
-ONLY_ONEDNN_HAS_BF16 = """
+_ONLY_ONEDNN_HAS_BF16 = """
     abs abs_ add add_ clip clip_ conv2d conv2d_transpose depthwise_conv2d divide
     divide_ elu elu_ exp exp_ gelu hardswish layer_norm leaky_relu leaky_relu_ log_softmax matmul
     matmul_with_flatten max mean min mish pad3d pool2d prelu relu relu_ relu6 shape shuffle_channel
     sigmoid sigmoid_ softmax softmax_ softplus sqrt sqrt_ swish tanh tanh_
-""".split()
+"""
+ONLY_ONEDNN_HAS_BF16 = _ONLY_ONEDNN_HAS_BF16.split()
 
 # These ops have no kernel, so they read a tensor in any layout.
 _NO_KERNEL = ("pd_op.if", "pd_op.while", "pd_op.assert", "pd_op.select_input", LAYOUT)

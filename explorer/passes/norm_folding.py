@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from explorer.ir import Op, TensorType, Value
+from explorer.ir import Op, TensorType, Type, Value
 from explorer.ir.attrs import as_float32
 from explorer.passes.common import note_paddle_fails
 from explorer.rewrite import Match
@@ -17,6 +17,12 @@ def require_foldable(norm: Op, match: Match) -> None:
     match.require(not readers, "its statistics are read too", next(iter(readers), None))
     epsilon = norm.attrs["epsilon"]
     match.require(0 <= epsilon <= _MAX_EPSILON, f"its epsilon, {epsilon:g}, is outside 0 to 0.001")
+
+
+def rebuilt_types(norm: Op) -> list[Type]:
+    """When Paddle builds a batch norm again, its saved statistics get the size of its mean."""
+    types = [norm.output.type, *[norm.operand(1).type] * 4, TensorType("uint8", (-1,))]
+    return types[: len(norm.outputs)]
 
 
 def norm_factors(norm: Op, match: Match) -> Value:

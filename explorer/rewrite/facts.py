@@ -22,6 +22,7 @@ class Cause(StrEnum):
     PINNED = "pinned"
     PLACED = "placed"
     UNDECIDED = "undecided"
+    CRASH = "Paddle fails"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,13 @@ class ScaleFact:
     readers: tuple[tuple[int, int], ...]
     recorded: bool = True
     only_observer: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """Paddle throws or crashes where the rule made this step."""
+
+    cause: str
 
 
 @dataclass(frozen=True, slots=True)

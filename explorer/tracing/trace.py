@@ -81,6 +81,7 @@ class Trace:
             predict,
             self.request.unfollowed,
             may_use_int8=setup is None or setup.target == "int8",
+            imitates=setup is not None and self.request.paddle is None,
         )
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)

@@ -9,6 +9,7 @@ from explorer.ir.graph import NEWEST_VERSION
 from explorer.ir.printing import format_op
 from explorer.passes import choose_passes
 from explorer.rewrite import History, run_pass
+from explorer.rewrite.facts import Cause, Crash
 
 
 def _hash(*parts):
@@ -107,7 +108,8 @@ def compare_dumps(graph, passes, expected, failure=None):
 
 def notes_failure(history, run):
     steps = history.rewrites[run.start : run.stop]
-    return any(note.startswith("Paddle 3.3.1 fails") for step in steps for note in step.notes)
+    is_noted = any(isinstance(fact, Crash) for step in steps for fact in step.facts)
+    return is_noted or any(refusal.cause == Cause.CRASH for refusal in run.refusals)
 
 
 def foresees_failure(parity):

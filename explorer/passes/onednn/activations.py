@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from explorer.ir import Op
 from explorer.ir.attrs import as_float32
 from explorer.ir.traits import base_kind
+from explorer.passes.common import note_paddle_fails
 from explorer.rewrite import Match
 
 
@@ -43,7 +45,9 @@ _UNFUSED = {
 ANY_ACTIVATION = (*ACTIVATIONS, *IN_PLACE, *_UNFUSED)
 
 
-def activation_attrs(op: Op, match: Match, exact_gelu: str = "gelu") -> dict[str, Any]:
+def activation_attrs(
+    op: Op, match: Match, exact_gelu: str = "gelu", width: Callable[[float], float] = as_float32
+) -> dict[str, Any]:
     """The attributes with which a fused op does the work of `op`.
 
     Paddle's passes have two names for the gelu that is not approximate: "gelu" and "gelu_erf".
@@ -56,7 +60,7 @@ def activation_attrs(op: Op, match: Match, exact_gelu: str = "gelu") -> dict[str
         name = "gelu_tanh" if op.attrs["approximate"] else exact_gelu
     if name == "clip":
         numbers = [_bound(op, index, match) for index in (1, 2)]
-    alpha, beta = map(as_float32, numbers)
+    alpha, beta = map(width, numbers)
     return {"fuse_activation": name, "fuse_alpha": alpha, "fuse_beta": beta}
 
 
@@ -75,6 +79,11 @@ def require_not_in_place(op: Op, match: Match) -> None:
 def require_rising(op: Op, match: Match) -> None:
     slope = op.attrs.get("negative_slope", 1)
     match.require(slope > 0, f"the slope of {op.label} is {slope:g}, and must be over 0")
+
+
+def note_slope_crash(op: Op, match: Match) -> None:
+    if op.base_kind == "leaky_relu":
+        note_paddle_fails(match, "it crashes as it copies the slope of a leaky_relu")
 
 
 def described(attrs: dict[str, Any]) -> str:

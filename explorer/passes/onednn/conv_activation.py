@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from explorer.ir import Op, Value
 from explorer.ir.traits import COMBINE
-from explorer.passes.common import copy_of_full, note_paddle_fails
+from explorer.passes.common import copy_of_full
 from explorer.passes.onednn.activations import (
     ANY_ACTIVATION,
     activation_attrs,
     described,
+    note_slope_crash,
     require_not_in_place,
     require_rising,
 )
 from explorer.passes.onednn.convolutions import CONVOLUTIONS, fused_convolution
 from explorer.passes.onednn.patterns import chain, part, require_no_other_reader
 from explorer.rewrite import Match, Pass, rule
+from explorer.rewrite.facts import Cause
 
 # Paddle has no pattern for these. The rule looks at them only to say so.
 _OTHER_CONVOLUTIONS = ("conv2d_transpose", "conv2d_transpose_bias", "conv3d", "fused_conv3d")
@@ -29,7 +29,11 @@ def activation_into_conv(activation: Op, match: Match) -> Value:
     (conv,) = chain(match, activation.inputs[0], (*CONVOLUTIONS, *_OTHER_CONVOLUTIONS))
     reason = f"{conv.label} takes no activation: only a conv2d does"
     match.require(conv.name in CONVOLUTIONS, reason, conv)
-    attrs = _attrs_for([conv], activation, match)
+    attrs = activation_attrs(activation, match, exact_gelu="gelu_erf")
+    earlier = conv.attrs.get("fuse_activation")
+    match.require(not earlier, f"{conv.label} already applies {earlier}", conv)
+    require_rising(activation, match)
+    note_slope_crash(activation, match)
     match.explain(f"{activation.label} moves into {conv.label}: {described(attrs)}.")
     return fused_convolution(match, conv, **attrs)
 
@@ -45,9 +49,11 @@ def activation_through_concat(activation: Op, match: Match) -> Value:
     axis = match.producer(concat.inputs[1], "pd_op.full")
     _require_joinable(convs, concat, match)
     require_not_in_place(activation, match)
-    attrs = _attrs_for(convs, activation, match)
-    if convs[0].kind == "fused_conv2d":
-        note_paddle_fails(match, "it throws on convolutions that are fused already")
+    attrs = activation_attrs(activation, match, exact_gelu="gelu_erf")
+    reason = "Paddle throws on convolutions that have taken in a bias or an activation"
+    match.require(convs[0].kind == "conv2d", reason, convs[0], Cause.CRASH)
+    require_rising(activation, match)
+    note_slope_crash(activation, match)
     labels = ", ".join(conv.label for conv in convs)
     match.explain(
         f"{activation.label} moves through {concat.label} into {labels}: {described(attrs)}."
@@ -62,17 +68,6 @@ def _require_joinable(convs: list[Op], concat: Op, match: Match) -> None:
     match.require(len(convs) <= _MAX_JOINED, reason, concat)
     reason = f"only some of the convolutions that {concat.label} joins have a bias"
     match.require(len({conv.name for conv in convs}) == 1, reason, concat)
-
-
-def _attrs_for(convs: list[Op], activation: Op, match: Match) -> dict[str, Any]:
-    attrs = activation_attrs(activation, match, exact_gelu="gelu_erf")
-    for conv in convs:
-        earlier = conv.attrs.get("fuse_activation")
-        match.require(not earlier, f"{conv.label} already applies {earlier}", conv)
-    require_rising(activation, match)
-    if attrs["fuse_activation"] == "leaky_relu":
-        note_paddle_fails(match, "it crashes as it copies the slope of a leaky_relu")
-    return attrs
 
 
 PASSES = [

@@ -114,7 +114,9 @@ def _folded_transposed(conv: Op, norm: Op, addend: Value | None, match: Match) -
     _explain(match)
     k = norm_factors(norm, match)
     filter_, bias = _scaled_transposed_filter(conv, k, match), norm_shift(norm, k, match, addend)
-    return fused_convolution(match, conv, filter_=filter_, bias=bias)
+    # Paddle's pattern has one name for both ops' layouts, and the norm's wins.
+    layout = norm.attrs["data_format"]
+    return fused_convolution(match, conv, filter_=filter_, bias=bias, data_format=layout)
 
 
 def _scaled_transposed_filter(conv: Op, k: Value, match: Match) -> Value:

@@ -174,7 +174,8 @@ def _sum(attrs: Attrs, x: Shape, axes: Shape) -> Shape:
 
 def _slice(attrs: Attrs, x: Shape, starts: Shape, ends: Shape) -> Shape:
     new, flags = list(x), attrs["infer_flags"] or [1] * len(starts)
-    for axis, start, end, flag in zip(_require_axes(x, attrs["axes"]), starts, ends, flags):
+    axes = _require_axes(x, attrs["axes"])
+    for axis, start, end, flag in zip(axes, starts, ends, flags, strict=False):
         new[axis] = -1 if -1 in (x[axis], flag) else len(range(x[axis])[start:end])
     return tuple(size for axis, size in enumerate(new) if axis not in attrs["decrease_axis"])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from explorer.ir import Op, Value
 from explorer.ir.attrs import Double
+from explorer.passes.norm_folding import rebuilt_types
 from explorer.passes.onednn.absorbing import absorb
 from explorer.passes.onednn.activations import (
     ANY_ACTIVATION,
@@ -20,7 +21,7 @@ _ARITHMETIC = tuple(f"pd_op.{kind}" for kind in FUSED_ELEMENTWISE)
 
 
 @rule(*ANY_ACTIVATION, paddle_name="BatchNormActFusePattern")
-def relu_into_norm(relu: Op, match: Match) -> Value:
+def relu_into_norm(relu: Op, match: Match) -> None:
     """oneDNN's batch norm can apply one activation as it writes its result: relu."""
     (norm,) = chain(match, relu.inputs[0], ("pd_op.batch_norm", "pd_op.batch_norm_"))
     match.require(relu.kind == "relu", f"a batch norm takes only a relu, not {relu.label}")
@@ -32,18 +33,19 @@ def relu_into_norm(relu: Op, match: Match) -> Value:
     reason = f"{norm.label} is in training mode; call eval() before exporting"
     match.require(is_frozen, reason, norm)
     match.explain(f"{relu.label} moves into {norm.label}: fuse_with_relu=True.")
-    attrs, types = {**norm.attrs, "fuse_with_relu": True}, [value.type for value in norm.outputs]
-    return match.build_op(f"onednn_op.{norm.kind}", norm.inputs, attrs, types).output
+    attrs = {**norm.attrs, "fuse_with_relu": True}
+    match.update(norm, name=f"onednn_op.{norm.kind}", attrs=attrs, types=rebuilt_types(norm))
+    match.replace(relu.output, norm.output)
+    match.erase(relu)
 
 
 @rule(*ANY_ACTIVATION, paddle_name="SoftplusActivationFusePattern")
 def activation_into_softplus(activation: Op, match: Match) -> Value:
     """oneDNN applies one activation to a softplus as it writes it, as in tanh(softplus(x))."""
     (softplus,) = chain(match, activation.inputs[0], "pd_op.softplus")
-    attrs = activation_attrs(activation, match)
+    attrs = activation_attrs(activation, match, width=Double)
     match.explain(f"{activation.label} moves into {softplus.label}: {described(attrs)}.")
     attrs |= settings_of(softplus)
-    attrs |= {name: Double(value) for name, value in attrs.items() if isinstance(value, float)}
     return build_fused(match, "fused_softplus", softplus.inputs, softplus.output, **attrs)
 
 

@@ -8,7 +8,13 @@ from __future__ import annotations
 
 from explorer.ir import Op, Value
 from explorer.passes.onednn.absorbing import absorb
-from explorer.passes.onednn.activations import ACTIVATIONS, IN_PLACE, activation_attrs, described
+from explorer.passes.onednn.activations import (
+    ACTIVATIONS,
+    IN_PLACE,
+    activation_attrs,
+    described,
+    note_slope_crash,
+)
 from explorer.passes.onednn.patterns import MATMULS, chain, either_operand, written
 from explorer.rewrite import Match, Pass, rule
 
@@ -56,6 +62,8 @@ def activation_into_matmul(activation: Op, match: Match) -> Value:
     (matmul,) = chain(match, activation.inputs[0], MATMULS)
     attrs, earlier = activation_attrs(activation, match), matmul.attrs.get("fuse_activation")
     match.require(not earlier, f"{matmul.label} already applies {earlier}", matmul)
+    if matmul.kind == "fused_matmul":
+        note_slope_crash(activation, match)
     match.explain(f"{activation.label} moves into {matmul.label}: {described(attrs)}.")
     return absorb(match, matmul, **attrs)
 

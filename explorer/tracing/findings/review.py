@@ -40,6 +40,7 @@ class Review:
 
     With `predict`, running it is part of the review. `unfollowed` names settings of that
     predictor which the trace leaves out. Without `may_use_int8`, no back end will miss a scale.
+    With `imitates`, built-in passes stand in for a predictor's: a crash they foresee is a fault.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Review:
         predict: Callable[[], PredictorReport] | None = None,
         unfollowed: Sequence[str] = (),
         may_use_int8: bool = True,
+        imitates: bool = False,
     ) -> None:
+        self._imitates = imitates
         self._may_use_int8 = may_use_int8
         self._unfollowed = unfollowed
         self._predict = predict
@@ -138,6 +141,8 @@ class Review:
     def _gather(self, report: Progress) -> Iterator[Finding]:
         evidence = self.evidence
         yield from steps.failed_pass(evidence.history)
+        if self._imitates:
+            yield from steps.foreseen_crashes(evidence)
         yield from steps.wrong_steps(evidence)
         if not self.gate.stands_in:
             yield from _obstacles(evidence)
