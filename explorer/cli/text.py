@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from explorer.check.verdict import LOSSY, UNCHECKED, WRONG
 from explorer.cli.report import Section
+from explorer.ir.legacy import is_legacy
 from explorer.tracing import Step, Trace
 from explorer.tracing.display import tallied
 from explorer.tracing.findings.finding import NOTE
@@ -14,10 +15,7 @@ from explorer.words import count
 
 _LISTED_FINDINGS = 5
 _LISTED_LOSSES = 3
-_TEACHING = (
-    "These passes are a teaching pipeline. For those that your predictor runs, use "
-    "--target onednn --backend paddle."
-)
+_TEACHING = "These passes are a teaching pipeline. For those that your predictor runs, use --target"
 
 
 def as_text(trace: Trace, sections: Sequence[Section], verbose: bool) -> str:
@@ -46,7 +44,7 @@ def _notes(trace: Trace, verbose: bool) -> Iterator[str]:
     yield from (each.summary for each in trace.findings if each.severity == NOTE and not verbose)
     yield from trace.caveats
     if trace.request.is_for_teaching:
-        yield _TEACHING
+        yield f"{_TEACHING} onednn{' --backend paddle' * is_legacy(trace.request.graph)}."
 
 
 def _passes(trace: Trace, verbose: bool) -> Iterator[str]:

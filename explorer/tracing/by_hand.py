@@ -34,7 +34,7 @@ class HandRequest(Request):
     def can_repeat(self) -> bool:
         return False
 
-    def run(self) -> History:
+    def run(self, sibling: History | None = None) -> History:
         raise ExplorerError(
             "This trace has matches that were applied by hand, so its passes cannot run again "
             "to pin, repair, mend, switch off or reduce. Do that on the trace that it came from."

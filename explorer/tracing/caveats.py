@@ -21,6 +21,8 @@ def caveats(request: Request, samples: Samples) -> Iterator[str]:
         yield f"Not followed: {listed(request.unfollowed)}. The real predictor may differ."
     if request.setup and (deleted := set(request.setup.deleted) - {s.key for s in request.off}):
         yield f"Deleted from the predictor: {listed(sorted(deleted))}."
+    if request.paddle and history.pins:
+        yield "From the bf16 placement on, built-in passes make the steps: Paddle's takes no pins."
     if request.skipped:
         yield f"These passes of the predictor were not replayed: {', '.join(request.skipped)}."
     if samples.seeded and first.inputs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from explorer.analysis.precision.fences import Fences
 from explorer.check.checker import Checker
 from explorer.check.verdict import LOSSY, UNCHECKED, WRONG
 from explorer.errors import ExplorerError
@@ -30,6 +31,9 @@ def inquiry_into(request: Request, checker: Checker) -> Iterator[Inquiry]:
             wrong.setdefault(history.rewrites[index].pass_name, index)
     failed = next((run.name for run in history.runs if run.ending == "failed"), None)
     was_translated = is_legacy(request.graph) and not is_legacy(first)
+    is_fenced = bool(history.pins) and request.takes_fences
+    if is_fenced:
+        first = Fences(history).model(pin.id for pin in history.pins)
     traced = Traced(
         graph=request.graph if was_translated else first,
         samples=checker.samples.feeds,
@@ -39,7 +43,7 @@ def inquiry_into(request: Request, checker: Checker) -> Iterator[Inquiry]:
         switched_off=[switch.key for switch in request.off if switch.kind == "pass"],
         translated=first if was_translated else None,
         setup=request.setup,
-        last=history.result if request.setup and not failed else None,
+        last=history.result if request.setup and not (failed or is_fenced) else None,
         doubted=_doubted(checker),
     )
     paddle = request.paddle or PaddleProcess()

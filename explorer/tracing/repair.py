@@ -5,24 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
+from explorer.analysis.precision.accuracy import worsening
 from explorer.analysis.precision.goal import Goal
 from explorer.analysis.precision.pin_search import PinSearch, PinSet
 from explorer.analysis.table import html_table
 from explorer.evaluate.drift import Drift
 from explorer.executor.bf16 import is_placed
+from explorer.ir import Graph
 from explorer.ir.op import OpLabel
-from explorer.words import count
+from explorer.words import count, listed
 
-Traced = TypeVar("Traced")
+
+class _Pinned(Protocol):
+    @property
+    def result(self) -> Graph: ...
+
+    def pinned_model(self) -> Graph: ...
+
+
+Traced = TypeVar("Traced", bound=_Pinned)
 
 _NAMED = 5
-_PADDLE_AND_PINS = (
-    "For Paddle 3.3.1's predictor this is only advice, as it cannot be told to honour pins. "
-    "Paddle does honour them if you run its passes yourself, and set use_quantizer on these ops "
-    "just before cpu_bfloat16_placement_pass."
-)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -30,7 +35,9 @@ class Repair(Generic[Traced]):
     """`pins` are the ops to add to the first trace's, and `layers` has the layer of each.
 
     `trace` has them pinned. If the limit was not `met`, they are the best that were found.
-    `only_without_bf16` means that it was met, but by pins that leave no op in bf16.
+    Pins that reach the limit `only_without_bf16` are no repair, and do not count as meeting it.
+    The figures are the real predictor's, with its `latency_ms` before and after, unless `untried`
+    says why that could not be run.
     """
 
     met: bool
@@ -41,17 +48,34 @@ class Repair(Generic[Traced]):
     trace: Traced
     outcome: str
     only_without_bf16: bool = False
+    untried: str = ""
+    latency_ms: tuple[float, float] | None = None
+
+    @property
+    def model(self) -> Graph:
+        """The model to save, in which Paddle's predictor honours the pins."""
+        return self.trace.pinned_model()
+
+    @property
+    def is_advice(self) -> bool:
+        return bool(self.pins and self.untried) and not self.only_without_bf16
 
     @property
     def headline(self) -> str:
         if self.only_without_bf16:
             return "Only without bf16"
-        return "The limit is met" if self.met else "The limit is not met"
+        where = "in simulation" if self.untried else "in Paddle"
+        advice = ": advice only" * self.is_advice
+        return f"The limit is {'met' if self.met else 'not met'} {where}{advice}"
 
     @property
     def advice(self) -> str:
-        """What Paddle makes of pins, if any are needed."""
-        return _PADDLE_AND_PINS if self.pins and not self.only_without_bf16 else ""
+        """What Paddle makes of the pins, if any are needed."""
+        if self.is_advice:
+            return f"This is only advice: {self.untried}."
+        if self.pins and not self.only_without_bf16:
+            return "To use it, save the repair's model: explorer.save(repair.model, path)."
+        return ""
 
     @property
     def summary(self) -> str:
@@ -66,7 +90,8 @@ class Repair(Generic[Traced]):
         outcome = "limit met" if self.met else "limit not met"
         if self.only_without_bf16:
             outcome = "only without bf16"
-        return f"<Repair: {outcome}, {count(len(self.pins), 'pin')}, {change}>"
+        status = ", advice only" if self.is_advice else ", in Paddle" * (not self.untried)
+        return f"<Repair: {outcome}, {count(len(self.pins), 'pin')}, {change}{status}>"
 
     def _repr_html_(self) -> str:
         drifts = [("before", self.before), ("after", self.after)]
@@ -78,23 +103,36 @@ class Repair(Generic[Traced]):
         )
 
 
-def report_repair(search: PinSearch, trace: Traced, notes: Sequence[str]) -> Repair[Traced]:
+def report_repair(
+    search: PinSearch, trace: Traced, untried: str, notes: Sequence[str]
+) -> Repair[Traced]:
     """`trace` has the best pins."""
     first, best, goal = search.first, search.best, search.goal
-    final = first.history.result.ops_by_id
+    final = search.history.result.ops_by_id
     ops = [final.get(op.id, op) for op in search.pricer.baseline.graph if op.id in best.ops]
-    met = goal.is_met(best.accuracy)
-    only_without_bf16 = met and bool(ops) and not _ops_in_bf16(best)
+    in_bf16 = _ops_in_bf16(search.history.result), _ops_in_bf16(trace.result)
+    only_without_bf16 = goal.is_met(best.accuracy) and bool(ops) and not in_bf16[1]
+    met = goal.is_met(best.accuracy) and not only_without_bf16
     sentences = [_outcome(goal, met, len(ops), only_without_bf16)]
     if ops:
-        sentences.append(_effect(first, best))
+        sentences.append(_effect(first, best, in_bf16))
+    if search.worse:
+        ids, drift = min(search.worse, key=lambda each: len(each[0]))
+        named = listed([final[id_].label for id_ in sorted(ids)]) if ids <= final.keys() else ""
+        pinning = named if named and len(ids) <= 2 else count(len(ids), "op")
+        sentences.append(worsening(first.accuracy.overall, drift, f"Pinning only {pinning} makes"))
     if search.stopped:
-        hope = "fewer pins may do" if met else "there may be one"
+        hope = "fewer pins may do" if met or only_without_bf16 else "there may be one"
         sentences.append(f"{search.stopped}, so {hope}.")
     pins, layers = tuple(map(OpLabel.of, ops)), tuple(op.layer for op in ops)
     before, after = first.accuracy.overall, best.accuracy.overall
     outcome = " ".join([*sentences, *notes])
-    return Repair(met, pins, layers, before, after, trace, outcome, only_without_bf16)
+    latency = None
+    if first.latency_ms is not None and best.latency_ms is not None:
+        latency = first.latency_ms, best.latency_ms
+    return Repair(
+        met, pins, layers, before, after, trace, outcome, only_without_bf16, untried, latency
+    )
 
 
 def _outcome(goal: Goal, met: bool, pins: int, only_without_bf16: bool) -> str:
@@ -112,14 +150,17 @@ def _outcome(goal: Goal, met: bool, pins: int, only_without_bf16: bool) -> str:
     return f"{failure} The best keeps {ops} in float32." if pins else failure
 
 
-def _effect(first: PinSet, best: PinSet) -> str:
+def _effect(first: PinSet, best: PinSet, in_bf16: tuple[int, int]) -> str:
     old, new = first.accuracy, best.accuracy
     change = f"from {old.overall.sqnr_db:z.1f} to {new.overall.sqnr_db:z.1f} dB"
-    text = f"The simulated SQNR goes {change.replace('inf', '∞')}"
+    subject = "The simulated SQNR" if old.overall.simulated else "In Paddle's predictor, the SQNR"
+    text = f"{subject} goes {change.replace('inf', '∞')}"
     if old.metric is not None:
         text += f", the metric from {old.metric:.3g} to {new.metric:.3g}"
-    return f"{text}, and the ops in bf16 from {_ops_in_bf16(first)} to {_ops_in_bf16(best)}."
+    if first.latency_ms is not None:
+        text += f", the latency from {first.latency_ms:.3g} to {best.latency_ms:.3g} ms"
+    return f"{text}, and the ops in bf16 from {in_bf16[0]} to {in_bf16[1]}."
 
 
-def _ops_in_bf16(pins: PinSet) -> int:
-    return sum(is_placed(op.attrs) for op in pins.history.result)
+def _ops_in_bf16(graph: Graph) -> int:
+    return sum(is_placed(op.attrs) for op in graph)

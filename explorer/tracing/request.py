@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from explorer.analysis.precision.baseline import placement_start
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
@@ -11,7 +12,7 @@ from explorer.ir import Graph
 from explorer.ir.legacy import is_legacy
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
 from explorer.passes.pipelines import DEFAULT_PASSES, LEGACY_PASSES
-from explorer.passes.targets import Setup
+from explorer.passes.targets import Setup, builtin_passes
 from explorer.passes.translate_to_pir import PASS as TRANSLATION
 from explorer.progress import reporter
 from explorer.reduce.reproduction import require_free
@@ -47,6 +48,11 @@ class Request:
         return self.paddle is not None and self.setup is not None and self.setup.runs_kernels
 
     @property
+    def takes_fences(self) -> bool:
+        """Whether pins can be written into the model, for the predictor that is followed."""
+        return self.setup is not None and self.setup.target == "bf16" and not is_legacy(self.graph)
+
+    @property
     def is_for_teaching(self) -> bool:
         """Whether the passes are those of the default pipelines, which no predictor runs so."""
         names = {pass_.name for pass_ in self.passes}
@@ -70,13 +76,12 @@ class Request:
     def pinning(self, *pins: Pins) -> Request:
         return replace(self, pins=(*self.pins, *list_pins(pins)))
 
-    def run(self) -> History:
+    def run(self, sibling: History | None = None) -> History:
+        """A `sibling` differs only by its pins. It saves replaying the passes that precede them."""
         names = [pass_.name for pass_ in self.passes]
         if self.paddle is not None:
             if self.pins:
-                raise ExplorerError(
-                    "Paddle's own placement takes no pins. Trace with backend='builtin' to pin ops."
-                )
+                return self._pinned_replay(sibling)
             if self.setup is not None:
                 return with_twins(replay_target(self.graph, self.setup, self.paddle))
             return with_twins(replay(self.graph, names, self.paddle))
@@ -86,6 +91,27 @@ class Request:
                 f"Pins are read by {BF16_PLACEMENT.name}, which is not among the passes. {remedy}"
             )
         return self.resume(History(self.graph), 0)
+
+    def _pinned_replay(self, sibling: History | None) -> History:
+        """Paddle's own placement takes no pins, so the built-in passes take over there."""
+        if not self.takes_fences or self.setup is None:
+            remedy = "Use target='bf16', or backend='builtin', to pin ops."
+            if self.setup and is_legacy(self.graph):
+                remedy = (
+                    "For a legacy model, config.set_bfloat16_op(types) keeps other types of op in "
+                    "float32. To pin single ops, export the model with Paddle 3."
+                )
+            raise ExplorerError(f"Paddle's own placement takes no pins. {remedy}")
+        replayed = sibling or replace(self, pins=()).run()
+        if all(run.name != BF16_PLACEMENT.name for run in replayed.runs):
+            raise ExplorerError(
+                f"Pins are read by {BF16_PLACEMENT.name}, which Paddle did not run here. It needs "
+                "a CPU with AVX-512. Use backend='builtin' to simulate bf16."
+            )
+        passes = builtin_passes(self.setup, self.graph)
+        first = [pass_.name for pass_ in passes].index(BF16_PLACEMENT.name)
+        history = replayed.beginning(placement_start(replayed))
+        return replace(self, passes=tuple(passes)).resume(history, first)
 
     def resume(self, history: History, first: int) -> History:
         """Append the steps of the built-in passes, from the one numbered `first`."""

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
+from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy, worsening
 from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
-from explorer.analysis.precision.goal import Goal
+from explorer.analysis.precision.fences import Fences
+from explorer.analysis.precision.goal import Goal, require_number
 from explorer.analysis.precision.pin_search import PinSearch
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.analysis.precision.prices import Price, Pricer
@@ -48,6 +49,7 @@ from explorer.tracing.findings.finding import Finding, outcome_of
 from explorer.tracing.findings.review import Review
 from explorer.tracing.groups import Group, Story
 from explorer.tracing.mending import Mend, mend_scale
+from explorer.tracing.pin_trials import open_trials
 from explorer.tracing.predicting import inquiry_into
 from explorer.tracing.repair import Repair, report_repair
 from explorer.tracing.request import Request
@@ -82,6 +84,7 @@ class Trace:
             self.request.unfollowed,
             may_use_int8=setup is None or setup.target == "int8",
             imitates=setup is not None and self.request.paddle is None,
+            remark_on_pins=lambda: self._remark_on_pins,
         )
         steps = (Step(index, self._checker, self.request) for index in range(len(history.rewrites)))
         self.steps = Table(steps, "steps", _STEP_COLUMNS)
@@ -319,12 +322,29 @@ class Trace:
         `metric(reference, outputs)` gets one sample's lists of arrays. Lower must be better.
         """
         with reporter(text="Running the samples"):
-            return measure_accuracy(self.baseline, self.result, metric)
+            accuracy = measure_accuracy(self.baseline, self.result, metric)
+            return replace(accuracy, note=self._remark_on_pins)
+
+    @cached_property
+    def _remark_on_pins(self) -> str:
+        if not self.pins or not self.request.can_repeat:
+            return ""
+        graphs = replace(self.request, pins=()).run().result, self.result
+        before, after = (measure_accuracy(self.baseline, graph).overall for graph in graphs)
+        return worsening(before, after)
 
     @property
     def pins(self) -> tuple[OpLabel, ...]:
         """The ops that are pinned to float32, in program order."""
         return self.history.pins
+
+    def pinned_model(self) -> Graph:
+        """The model with the pins written into it, so that Paddle's predictor honours them."""
+        if not self.request.takes_fences:
+            raise ExplorerError(
+                "Pins can be written only into a PIR model that is traced with target='bf16'."
+            )
+        return Fences(self.history).model(pin.id for pin in self.pins)
 
     def pin(self, *pins: Pins) -> Trace:
         """A new trace that also keeps these ops, op types or layers in float32."""
@@ -349,20 +369,24 @@ class Trace:
     ) -> Repair[Trace]:
         """Look for a few pins with which `accuracy` meets every limit that is given.
 
+        With target="bf16", each set is measured in Paddle's predictor, if that can run it here.
         When `seconds` run out, or on an interrupt, it gives the best so far.
         `progress(fraction, text)` replaces the progress bar, and may raise to cancel.
         """
-        goal, pinning = Goal(sqnr_db, max_abs, metric, limit), self.request.pinning
-        with reporter(progress) as report:
-            search = PinSearch(
-                self.history, self.pricer, lambda ops: pinning(ops).run(), goal, seconds, report
-            )
+        goal, request = Goal(sqnr_db, max_abs, metric, limit), self.request
+        require_number("seconds", seconds, 0)
+        with (
+            reporter(progress, "Running the model") as report,
+            open_trials(request, self.history, self.baseline, metric) as trials,
+        ):
+            search = PinSearch(self.history, self.pricer, trials, goal, seconds, report)
             best = search.run()
-        pinned = self._with_pins(pinning(sorted(best.ops)), best.history) if best.ops else self
-        return report_repair(search, pinned, self.notes)
+        ops = sorted(best.ops)
+        pinned = self._with_pins(request.pinning(ops), best.history) if ops else self
+        return report_repair(search, pinned, trials.untried, self.notes)
 
     def _with_pins(self, request: Request, history: History | None = None) -> Trace:
-        twin = self._varied(request, history or request.run())
+        twin = self._varied(request, history or request.run(self.history))
         twin.baseline = self.baseline
         return twin
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from explorer.check.verdict import Ground
 from explorer.evaluate.drift import Drift
+from explorer.ir.legacy import is_legacy
 from explorer.tracing import Step, Trace
 from explorer.tracing.actions import Action
 from explorer.tracing.findings.finding import Finding
@@ -27,6 +28,7 @@ def overview(session: Session) -> Json:
         "notes": trace.caveats,
         "isSeeded": trace.samples.seeded and bool(trace.history.first.inputs),
         "ranPredictor": trace.request.runs_kernels or trace.review.predictor is not None,
+        "isLegacy": is_legacy(trace.request.graph),
         "isForTeaching": trace.request.is_for_teaching,
         "backend": trace.backend,
         "failure": failure and failure._asdict(),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from html import escape
 from numbers import Real
 from reprlib import repr as brief
 from typing import Any, TypeAlias
@@ -23,6 +24,7 @@ from explorer.progress import Progress
 
 Metric: TypeAlias = Callable[[list[Array], list[Array]], Any]
 
+_NOTICEABLE_DB = 0.1
 _CONTRACT = (
     "A metric takes one sample's float32 outputs and its bf16 outputs, each a list of arrays, "
     "and returns a number where lower is better."
@@ -34,7 +36,8 @@ class Accuracy:
     """The outputs against the float32 run. `worst` is the sample with the lowest SQNR.
 
     `metric` is the mean of the user's metric over the samples, and `worst_metric` its highest.
-    `seeded` says why the outputs rest on made-up values, if they do.
+    `seeded` says why the outputs rest on made-up values, if they do. `note` tells of pins that
+    make matters worse.
     """
 
     overall: Drift
@@ -44,11 +47,13 @@ class Accuracy:
     metric: float | None = None
     worst_metric: float | None = None
     seeded: str | None = None
+    note: str = ""
 
     def __repr__(self) -> str:
         metric = "" if self.metric is None else f", metric {self.metric:.3g}"
         seeded = ", on seeded values" if self.seeded else ""
-        return f"<Accuracy: SQNR {self.overall.sqnr_db:z.0f} dB{metric}{seeded}>"
+        note = f". {self.note}" if self.note else ""
+        return f"<Accuracy: SQNR {self.overall.sqnr_db:z.0f} dB{metric}{seeded}{note}>"
 
     def _repr_html_(self) -> str:
         rows: list[list[object]] = [[f"all samples ({self.samples})", self.overall, self.metric]]
@@ -57,7 +62,18 @@ class Accuracy:
             if self.metric is not None:
                 rows.append(["highest metric", None, self.worst_metric])
         columns = ["", "drift from the float32 run", "" if self.metric is None else "metric"]
-        return html_table(columns, rows)
+        return html_table(columns, rows) + (f"<p>{escape(self.note)}</p>" if self.note else "")
+
+
+def worsening(before: Drift, after: Drift, pins: str = "The pins make") -> str:
+    """A remark on pins that lower the SQNR, or nothing."""
+    if not after.sqnr_db < before.sqnr_db - _NOTICEABLE_DB:
+        return ""
+    return (
+        f"{pins} the SQNR worse, from {before.sqnr_db:z.1f} to {after.sqnr_db:z.1f} dB. The model "
+        "amplifies small differences, and rounding errors that cancelled no longer do. Leave a "
+        "margin, and confirm on other samples."
+    )
 
 
 def measure_accuracy(
@@ -77,7 +93,9 @@ def measure_accuracy(
 
 
 def accuracy_of(
-    pairs: Iterable[tuple[SampleOutputs, SampleOutputs]], metric: Metric | None = None
+    pairs: Iterable[tuple[SampleOutputs, SampleOutputs]],
+    metric: Metric | None = None,
+    simulated: bool = True,
 ) -> Accuracy:
     """Each pair is one sample's reference and its outputs."""
     if metric is not None and not callable(metric):
@@ -86,12 +104,12 @@ def accuracy_of(
     for index, (reference, outputs) in enumerate(pairs):
         meter = DriftMeter.of(reference, outputs)
         total += meter
-        drifts.append(meter.drift(True))
+        drifts.append(meter.drift(simulated))
         if metric is not None:
             scores.append(_score(metric, reference.arrays, outputs.arrays, index))
     worst = min(range(len(drifts)), key=lambda index: drifts[index].sqnr_db)
     mean = sum(scores) / len(scores) if scores else None
-    overall, highest = total.drift(True), max(scores, default=None)
+    overall, highest = total.drift(simulated), max(scores, default=None)
     return Accuracy(overall, drifts[worst], worst, len(drifts), mean, highest, total.seeded)
 
 

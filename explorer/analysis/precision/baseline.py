@@ -8,11 +8,16 @@ from explorer.evaluate.outputs import SampleOutputs, read_outputs
 from explorer.evaluate.samples import Samples
 from explorer.ir import Graph
 from explorer.passes.bf16_placement import PASS as BF16_PLACEMENT
-from explorer.rewrite import Cursor
+from explorer.rewrite import Cursor, History
 
 
 def run_sample(samples: Samples, graph: Graph, index: int) -> SampleOutputs:
     return read_outputs(samples.record_one(graph, index))
+
+
+def placement_start(history: History) -> int:
+    starts = (run.start for run in history.runs if run.name == BF16_PLACEMENT.name)
+    return next(starts, len(history.rewrites))
 
 
 class Baseline:
@@ -29,8 +34,7 @@ class Baseline:
     @cached_property
     def graph(self) -> Graph:
         history = self.samples.history
-        starts = (run.start for run in history.runs if run.name == BF16_PLACEMENT.name)
-        return Cursor(history).seek(next(starts, len(history.rewrites)))
+        return Cursor(history).seek(placement_start(history))
 
     def outputs(self, index: int) -> SampleOutputs:
         """Kept while there is room: activations would soon push them out of the shared cache."""

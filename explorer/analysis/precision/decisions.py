@@ -12,7 +12,7 @@ from explorer.analysis.table import Table
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, OpState
 from explorer.ir.op import OpLabel
-from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, is_constant
+from explorer.ir.traits import INPUT_OPS, LAYOUT, OUTPUT_OPS, is_constant
 from explorer.ir.types import dtypes_of
 from explorer.rewrite import History, PassRun, Rewrite
 from explorer.rewrite.facts import Cause, Decision
@@ -149,7 +149,7 @@ def _decisions(rewrite: Rewrite) -> list[Decision]:
 
 def is_compute(op: Op) -> bool:
     is_structure = op.name.startswith(("builtin.", "cf.")) or op.name in INPUT_OPS | OUTPUT_OPS
-    is_conversion = op.kind in ("quantize", "dequantize")
+    is_conversion = op.kind in ("quantize", "dequantize") or op.name == LAYOUT
     return not (is_structure or is_conversion or op.blocks or is_constant(op.name))
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import monotonic
+from typing import Protocol
 
-from explorer.analysis.precision.accuracy import Accuracy, measure_accuracy
-from explorer.analysis.precision.goal import Goal, require_number
+from explorer.analysis.precision.accuracy import Accuracy, worsening
+from explorer.analysis.precision.goal import Goal
 from explorer.analysis.precision.prices import Pricer
 from explorer.errors import ExplorerError
+from explorer.evaluate.drift import Drift
 from explorer.progress import Progress
 from explorer.rewrite import History
 from explorer.rewrite.facts import Decision
@@ -23,36 +25,44 @@ class _OutOfTime(Exception):
 
 @dataclass(frozen=True, slots=True)
 class PinSet:
-    """Ops to pin, the history that the passes then give, and its outputs' accuracy."""
+    """Ops to pin, and the outputs' accuracy: from a simulated `history`, or from a timed run."""
 
     ops: frozenset[int]
-    history: History
     accuracy: Accuracy
+    history: History | None = None
+    latency_ms: float | None = None
+
+
+class Trials(Protocol):
+    def allows(self, op_id: int) -> bool: ...
+
+    def measure(self, ops: Sequence[int], report: Progress) -> PinSet | None: ...
 
 
 class PinSearch:
-    """Pins change which neighbours are orphans, so `retrace` runs the passes for each set.
+    """Pins change which neighbours are orphans, so `trials` runs the passes for each set.
 
-    `stopped` says why the search ended early, if it did.
+    `stopped` says why the search ended early, if it did. `worse` holds the sets that lost SQNR.
     """
 
     def __init__(
         self,
         history: History,
         pricer: Pricer,
-        retrace: Callable[[list[int]], History],
+        trials: Trials,
         goal: Goal,
         seconds: float,
         report: Progress,
     ) -> None:
-        require_number("seconds", seconds, 0)
-        self.pricer, self.retrace, self.goal = pricer, retrace, goal
+        self.history, self.pricer, self.trials, self.goal = history, pricer, trials, goal
         self.seconds, self.report = seconds, report
         self.started = self.reported = monotonic()
         self.doing = "Running the model"
         report(0.0, self.doing)
-        accuracy = measure_accuracy(pricer.baseline, history.result, goal.metric)
-        self.first = self.best = PinSet(frozenset(), history, accuracy)
+        first = trials.measure((), lambda *_: None)
+        assert first is not None
+        accuracy, self.first, self.best = first.accuracy, first, first
+        self.worse: list[tuple[frozenset[int], Drift]] = []
         self.tried = {self.first.ops: goal.is_met(accuracy)}
         self.longest = 0.0
         self.stopped: str | None = None
@@ -78,10 +88,11 @@ class PinSearch:
         prices = self.pricer.table(self._checkpoint)
         ranked = sorted((row for row in prices if row.rank), key=lambda row: row.rank or 0)
         # An orphan can go back to bf16 when its neighbours change, so it is a last resort.
-        facts = (fact for rewrite in self.first.history.rewrites for fact in rewrite.facts)
+        facts = (fact for rewrite in self.history.rewrites for fact in rewrite.facts)
         decided = (fact.op for fact in facts if isinstance(fact, Decision))
         ops = dict.fromkeys([*(row.op_id for row in ranked), *decided])
-        return [id_ for id_ in ops if id_ in self.pricer.baseline.graph.ops_by_id]
+        present = self.pricer.baseline.graph.ops_by_id
+        return [id_ for id_ in ops if id_ in present and self.trials.allows(id_)]
 
     def _meets(self, ids: Sequence[int]) -> bool:
         ops = frozenset(ids)
@@ -91,13 +102,13 @@ class PinSearch:
             began = monotonic()
             if began + self.longest - self.started > self.seconds:
                 raise _OutOfTime
-            history = self.retrace(sorted(ops))
-            found = measure_accuracy(
-                self.pricer.baseline, history.result, self.goal.metric, self._checkpoint
-            )
+            found = self.trials.measure(sorted(ops), self._checkpoint)
             self.longest = max(self.longest, monotonic() - began)
-            self.tried[ops] = self.goal.is_met(found)
-            self.best = min(self.best, PinSet(ops, history, found), key=self._badness)
+            self.tried[ops] = found is not None and self.goal.is_met(found.accuracy)
+            if found is not None:
+                self.best = min(self.best, found, key=self._badness)
+                if worsening(self.first.accuracy.overall, found.accuracy.overall):
+                    self.worse.append((ops, found.accuracy.overall))
         return self.tried[ops]
 
     def _badness(self, pins: PinSet) -> tuple[float, ...]:

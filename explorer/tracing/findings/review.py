@@ -20,6 +20,7 @@ from explorer.tracing.findings import steps
 from explorer.tracing.findings.evidence import Evidence
 from explorer.tracing.findings.finding import (
     INCONCLUSIVE,
+    NOTE,
     PASS,
     WARN,
     Finding,
@@ -52,7 +53,9 @@ class Review:
         unfollowed: Sequence[str] = (),
         may_use_int8: bool = True,
         imitates: bool = False,
+        remark_on_pins: Callable[[], str] = str,
     ) -> None:
+        self._remark_on_pins = remark_on_pins
         self._imitates = imitates
         self._may_use_int8 = may_use_int8
         self._unfollowed = unfollowed
@@ -163,6 +166,8 @@ class Review:
         yield from steps.hidden_moves(evidence)
         yield from flagged_scales(evidence, self._scales, self._may_use_int8, report)
         yield from losses(evidence, self._scales, self._pricer(), report)
+        if not evidence.made_up and (remark := self._remark_on_pins()):
+            yield Finding(NOTE, "loss", remark, "trace.repair looks for pins that work together.")
         yield from steps.unchecked_steps(evidence)
         if not self._predict:
             yield from known_faults(evidence.history.result)

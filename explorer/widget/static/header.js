@@ -17,7 +17,7 @@ export function createHeader(app) {
   // The what-if's bar says what is switched off.
   const change = `${app.overview.change}.`.toLowerCase();
   const told = app.overview.notes.filter((note) => note.toLowerCase() !== change);
-  const notes = [...told.map((note) => `${note} `), ...(isForTeaching ? [teachingNote()] : [])];
+  const notes = [...told.map((note) => `${note} `), ...(isForTeaching ? [teachingNote(app.overview.isLegacy)] : [])];
   const groups = app.story.groups.length;
   const title = h(
     ".px-title",
@@ -83,8 +83,9 @@ function kernelsNote() {
   ]);
 }
 
-function teachingNote() {
-  const argumentsToAdd = h("code", {}, 'target="onednn", backend="paddle"');
+/** @param {boolean} isLegacy */
+function teachingNote(isLegacy) {
+  const argumentsToAdd = h("code", {}, `target="onednn"${isLegacy ? ', backend="paddle"' : ""}`);
   return h(
     "span.px-teaching",
     {},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.analysis.precision.accuracy import measure_accuracy
+from explorer.analysis.precision.accuracy import measure_accuracy, worsening
 from explorer.progress import Progress
 from explorer.tracing import Trace
 from explorer.widget.session import PINNED, Json, Presenter, Session
@@ -60,6 +60,7 @@ def pin(session: Session, progress: Progress, pins: Sequence[str]) -> Json:
         "pins": pins,
         "before": before,
         "after": after,
+        "note": worsening(before["overall"], after["overall"]),
         "code": f"trace.pin({', '.join(map(repr, pins))})",
     }
     family.pinned = what_if
@@ -96,6 +97,7 @@ def repair(
         "pins": [{"op": op, "layer": layer} for op, layer in pins],
         "before": found.before,
         "after": found.after,
+        "latency": found.latency_ms,
         "summary": [text for text in (found.outcome, found.advice) if text],
         "code": f"trace.repair({limit}, seconds={seconds!r})",
     }

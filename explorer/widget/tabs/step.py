@@ -43,7 +43,8 @@ def step_account(session: Session, step: int) -> Json:
         "hasDifference": verdict is not None and verdict.comparison is not None,
         "changes": list(islice(changes, _MAX_CHANGES)),
         "moreChanges": sum(1 for _ in changes),
-        "rule": _rule(shown.rewrite.rule),
+        "rule": _rule(shown.rewrite.rule or shown.rewrite.twin),
+        "isTwin": shown.rewrite.twin is not None,
         "switches": _switches(session, shown.rewrite),
         **_as_text(shown.rewrite, session, step),
     }
@@ -58,7 +59,7 @@ def _switches(session: Session, rewrite: Rewrite) -> list[str]:
 
 def _as_text(rewrite: Rewrite, session: Session, step: int) -> Json:
     """A step with no rule to read shows its ops in full instead."""
-    if rewrite.rule is not None:
+    if rewrite.rule or rewrite.twin:
         return {}
     effect = rewrite.edit.effect()
     sides = {"before": (step, effect.removed), "after": (step + 1, effect.added)}

@@ -120,7 +120,7 @@ export function createWhatIf(app, tab) {
   );
 
   tab.watch(["pinned"], (/** @type {Json} */ { pinned }) => {
-    const { number, pins, given, before, after, code } = pinned;
+    const { number, pins, given, before, after, note, code } = pinned;
     const isOnShow = number === own;
     result.hidden = !pins.length;
     empty.hidden = pins.length > 0;
@@ -142,6 +142,7 @@ export function createWhatIf(app, tab) {
     fill(
       figures,
       comparison(["Original", `What-if ${number}`], figuresOf(before, after)),
+      note && h("p", {}, note),
       h(".px-buttons", {}, swap, h("span.px-quiet", {}, "In Python:")),
       python(code),
     );

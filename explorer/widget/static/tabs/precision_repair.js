@@ -140,21 +140,19 @@ function describeStale({ kind, value }) {
  * @param {Json} found
  * @param {(pins: string[]) => void} apply
  */
-function describe({ met, onlyWithoutBf16, headline, pins, before, after, summary, code }, apply) {
-  const isRepaired = met && !onlyWithoutBf16;
-  const sign = isRepaired ? "✓" : met ? "!" : "✕";
-  const outcome = h(
-    `span.px-verdict.px-${isRepaired ? "exact" : "lossy"}`,
-    {},
-    `${sign} ${headline}`,
-  );
-  const heading = isRepaired ? "Repaired" : met ? "Without bf16" : "Best found";
+function describe(found, apply) {
+  const { met, onlyWithoutBf16, headline, pins, before, after, latency, summary, code } = found;
+  const sign = met ? "✓" : onlyWithoutBf16 ? "!" : "✕";
+  const outcome = h(`span.px-verdict.px-${met ? "exact" : "lossy"}`, {}, `${sign} ${headline}`);
+  const heading = met ? "Repaired" : onlyWithoutBf16 ? "Without bf16" : "Best found";
+  const show = (/** @type {number} */ value) => `${figure(value)} ms`;
+  const timed = latency ? [{ title: "Latency", before: latency[0], after: latency[1], show }] : [];
   const ops = pins.map((/** @type {Json} */ pin) => pin.op);
   const figures = h(
     ".px-figures",
     {},
     h(".px-buttons", {}, outcome, ops.length > 0 && action("Apply as a what-if", () => apply(ops))),
-    comparison(["Original", heading], driftRows(before, after)),
+    comparison(["Original", heading], [...driftRows(before, after), ...timed]),
     python(code),
   );
   const account = h(

@@ -30,7 +30,7 @@ export function create(app) {
     remedies.show({ step, kinds, isFault: answer.verdict?.name === "wrong" });
     fill(rest, notes.map(note), changes(app, answer));
     // Leaving the same rule alone keeps the reader's place in it.
-    const key = JSON.stringify([pass?.name, answer.pattern, answer.rule, answer.text]);
+    const key = JSON.stringify([pass?.name, answer.pattern, answer.rule, answer.isTwin, answer.text]);
     if (key !== shownRule) fill(rule, answer.rule ? source(pass, answer) : observed(pass, answer));
     shownRule = key;
   }
@@ -82,17 +82,18 @@ function observed(pass, { pattern, text }) {
   return [
     h(".px-label", {}, "Ops before and after"),
     h("p", {}, h("code", {}, pattern), pass && [" in ", h("code", {}, pass.name)]),
-    h("p.px-quiet", {}, "There is no rule to read: the step is worked out from the program before and after."),
+    h("p.px-quiet", {}, "No built-in rule makes this step. It is worked out from the program before and after."),
     lines.length > 0 && h("pre.px-source.px-op-lines", {}, lines),
   ];
 }
 
-function source(pass, { rule, pattern }) {
+function source(pass, { rule, pattern, isTwin }) {
   const origin = rule.paddleName ? ["Paddle's ", h("code", {}, pattern)] : h("code", {}, pattern);
   const tokens = rule.tokens.map(([kind, text]) => (kind ? h(`span.px-${kind}-token`, {}, text) : text));
   return [
     h(".px-label", {}, "Rule"),
     h("p", {}, origin, pass && [" in ", h("code", {}, pass.name)]),
+    isTwin && h("p.px-quiet", {}, "Paddle made this step. This built-in rule makes the same one."),
     h("pre.px-source", {}, tokens),
   ];
 }
