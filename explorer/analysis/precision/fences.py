@@ -21,13 +21,10 @@ FENCE = "pd_op.maximum"
 
 
 class _Places(NamedTuple):
-    """In the model: the uses through which the op gets one operand, and its result.
-
-    A side that has a float32 op already is left empty.
-    """
+    """In the model: the uses that get a fence before them, and the values that get one after."""
 
     entry: list[Use]
-    result: int | None
+    watched: list[int]
 
 
 class Fences:
@@ -54,15 +51,14 @@ class Fences:
             for use in uses:
                 value = use.op.operand(use.operand)
                 editor.replace(value, _fence(editor, value, use.op, op), [use])
-            if places.result is not None:
-                # Nothing reads this one, so Paddle removes it once the placement is over.
-                result = graph.values_by_id[places.result]
-                _fence(editor, result, result.op and result.op.next, op)
+            # Nothing reads these, so Paddle removes them once the placement is over.
+            for value in map(graph.values_by_id.__getitem__, places.watched):
+                _fence(editor, value, value.op and value.op.next, op)
         return graph
 
     def _places(self, op: Op) -> _Places | None:
         if not _may_be_placed(op):
-            return _Places([], None)
+            return _Places([], [])
         result = self._in_model(op.output)
         if result is None or result.op is None:
             return None
@@ -74,8 +70,12 @@ class Fences:
             entries = (self._uses_within(op, result.op, value) for value in operands)
             if not (entry := next(filter(None, entries), [])):
                 return None
+        # An orphan is in bf16 on every other scan, so the ops before it need a steady neighbour.
+        fenced = {use.op.operand(use.operand) for use in entry}
+        made = (v for v in op.inputs if v and v.op and _may_be_placed(v.op))
+        watched = [v.id for v in map(self._in_model, made) if v and v.op and v not in fenced]
         is_closed = any(map(_stays_float32, op.output.users))
-        return _Places(entry, None if is_closed else result.id)
+        return _Places(entry, watched if is_closed else [*watched, result.id])
 
     def _uses_within(self, op: Op, last: Op, operand: Value) -> list[Use]:
         """The uses of `operand` by those ops of the model that were fused into `op`."""
