@@ -1,6 +1,7 @@
 """Records a digest of Paddle's graph after each pass: `python -m tests.parity.record`.
 
-It needs Paddle 3.3.1. Without EXPLORER_CORPUS, the real models keep their old records.
+It needs Paddle 3.3.1, and a CPU with AVX-512 for the attention fusion. Without EXPLORER_CORPUS,
+the real models keep their old records.
 """
 
 import json

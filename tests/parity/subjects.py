@@ -5,9 +5,10 @@ from pathlib import Path
 
 from explorer.examples import example
 from explorer.formats import load
-from tests.support import general_cases
+from tests.support import conv_cases, general_cases
 from tests.support.environment import PIR_MODELS, corpus_path
 from tests.support.general_cases import GENERAL, general_graph
+from tests.support.matmul_programs import MATMUL_FUSIONS, matmul_program
 from tests.support.parity_cases import CASES, program
 from tests.support.random_graphs import random_graph
 
@@ -21,6 +22,8 @@ FAULTY_PROGRAMS = [
     "negative_perm",
     "two_quantised_operands",
 ]
+# docs/passes.md says how each differs.
+KNOWN_DIFFERENCES = ["biased/large_epsilon", "half_norm", "conv_outside_loop", "double_softplus"]
 
 
 def passes_for(seed):
@@ -39,6 +42,12 @@ SUBJECTS = {
     **{f"general/{name}": (partial(example, name), GENERAL) for name in EXAMPLES},
     **{f"general/{n}": (partial(program, b), GENERAL) for n, b in general_cases.CASES.items()},
     **{f"general/{seed}": (partial(general_graph, seed), GENERAL) for seed in range(60)},
+    **{
+        f"conv/{name}": (partial(program, body), conv_cases.CONV_FUSIONS)
+        for name, body in conv_cases.CASES.items()
+        if name not in KNOWN_DIFFERENCES
+    },
+    **{f"matmul/{seed}": (partial(matmul_program, seed), MATMUL_FUSIONS) for seed in range(100)},
 }
 CORPUS = {
     folder: (partial(_from_corpus, folder), None)

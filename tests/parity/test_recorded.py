@@ -7,7 +7,9 @@ import pytest
 from explorer.passes import DEFAULT_PASSES, choose_passes
 from explorer.rewrite import History, run_pass
 from tests.parity.subjects import CORPUS, GENERAL_CORPUS, RECORDED, SUBJECTS
+from tests.support.conv_cases import CONV_FUSIONS
 from tests.support.general_cases import GENERAL
+from tests.support.matmul_programs import MATMUL_FUSIONS
 from tests.support.parity import digest, has_kinds, notes_failure
 
 REAL = CORPUS | GENERAL_CORPUS
@@ -42,3 +44,10 @@ def test_every_pass_changes_many_of_the_recorded_graphs():
 def test_every_general_pass_changes_many_of_the_recorded_graphs(index):
     rows = [row for name, row in RECORDS.items() if name.startswith("general/")]
     assert sum(len(set(row[index : index + 2])) == 2 for row in rows) >= 30
+
+
+@pytest.mark.parametrize("name", dict.fromkeys([*CONV_FUSIONS, *MATMUL_FUSIONS]))
+def test_every_fusion_changes_some_of_the_recorded_graphs(name):
+    group, passes = ("conv/", CONV_FUSIONS) if name in CONV_FUSIONS else ("matmul/", MATMUL_FUSIONS)
+    at, rows = passes.index(name), (row for key, row in RECORDS.items() if key.startswith(group))
+    assert any(len(set(row[at : at + 2])) == 2 for row in rows)

@@ -7,9 +7,17 @@ import numpy as np
 
 import explorer
 from explorer.ir.attrs import Double, Int64
+from explorer.passes.targets import GENERAL_PASSES, PASS_LISTS
+from tests.support.conv_cases import CONV_FUSIONS
 
 _ACTIVATIONS = "relu relu relu gelu gelu sigmoid tanh abs hardswish hardsigmoid swish relu6 mish "
 _ACTIVATIONS += "leaky_relu clip sqrt relu_ tanh_ clip_ leaky_relu_ softmax sin"
+# In the predictor's order.
+MATMUL_FUSIONS = [
+    name
+    for name in PASS_LISTS["onednn"][3:]
+    if "conv" not in name and name not in (*CONV_FUSIONS, *GENERAL_PASSES, "onednn_placement_pass")
+]
 
 
 def matmul_program(seed):
