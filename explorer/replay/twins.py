@@ -49,7 +49,7 @@ def _with_twin(step: Rewrite, rules: Iterable[Rule], graph: Graph) -> Rewrite:
     for root in filter(graph.ops_by_id.__contains__, dict.fromkeys(roots)):
         for rule in (rule for rule in rules if rule.applies_to(graph.ops_by_id[root].name)):
             match = attempt(rule, graph, root)
-            names = match and _renaming(match.edit, step.edit, graph)
+            names = _renaming(match.edit, step.edit, graph) if match else None
             if match and names is not None:
                 summary = _renamed(match.summary or rule.doc, names)
                 patterns = (rule.pattern,) if step.patterns == (UNNAMED,) else step.patterns
@@ -102,7 +102,8 @@ def _renaming(ours: Edit, theirs: Edit, before: Graph) -> dict[str, str] | None:
     mine, other = (_Outcome(edit, ids & before.ops_by_id.keys(), before) for edit in (ours, theirs))
     if [*map(mine.key, mine.ops)] != [*map(other.key, other.ops)]:
         return None
-    names, unpaired = {}, list(other.ops)
+    names: dict[str, str] = {}
+    unpaired = list(other.ops)
     for op in mine.ops:
         name = op.attrs.get("parameter_name")
         for twin in unpaired:

@@ -217,7 +217,7 @@ def _pool(attrs: Attrs, x: Shape, window: Shape) -> Shape:
     return _in_format(attrs, (batch, channels, *window))
 
 
-_TAKE_SIZES = {
+_TAKE_SIZES: dict[str, Callable[..., Shape]] = {
     "reshape": _reshape,
     "squeeze": _squeeze,
     "sum": _sum,

@@ -19,9 +19,9 @@ def propose_changed(session: Session, trace: Trace, progress: Progress) -> Sessi
     added = (pin for pin in trace.request.pins if pin not in original.request.pins)
     pins = tuple(pin_in_full(pin, trace) for pin in added)
     changes = [
-        mends and f"scale changed: {', '.join(mend.change for mend in mends)}",
-        trace.switched_off and f"switched off: {describe(trace.switched_off)}",
-        pins and describe_pins(pins),
+        f"scale changed: {', '.join(mend.change for mend in mends)}" if mends else "",
+        f"switched off: {describe(trace.switched_off)}" if trace.switched_off else "",
+        describe_pins(pins) if pins else "",
     ]
     off = frozenset((switch.kind, switch.key) for switch in trace.switched_off)
     recipe = off, pins, tuple((mend.parameter, mend.new) for mend in mends)
