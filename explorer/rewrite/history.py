@@ -92,6 +92,7 @@ class PassRun:
         )
         sentences = {
             "Applied by hand.": self.is_by_hand,
+            "This run is on the ops inside loops and branches.": bool(self.pass_.depth),
             "The pass stopped early, at its last step.": self.ending == "halted",
             "The pass was stopped here, for a match applied by hand.": self.ending == "cut short",
             f"The pass did not converge: {restless}.": not self.converged,

@@ -72,7 +72,8 @@ class Match(Editor):
         if value is None or op is None or not (op.name in names or op.kind in names):
             wanted = " or ".join(map(kind_of, names))
             source = "nowhere" if value is None else op.label if op else "a block argument"
-            reason = f"{self._as_operand(value)} comes from {source}, not from a {wanted}"
+            article = "an" if wanted[:1] in "aeio" else "a"
+            reason = f"{self._as_operand(value)} comes from {source}, not from {article} {wanted}"
             self.refuse(reason, op, self._neighbour_cause(value))
         self.progress += 1
         self.matched.append(op)

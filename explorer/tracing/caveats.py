@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.evaluate.samples import Samples
+from explorer.passes.targets import PADDLE_VERSION
 from explorer.replay.backend import Replay
 from explorer.tracing.request import Request
 from explorer.tracing.switching import describe
 from explorer.words import listed
+
+BUILT_IN = (
+    f"The passes are built-in copies of Paddle {PADDLE_VERSION}'s, checked in numpy. To run its "
+    "real kernels too, add backend='paddle' (--backend paddle)."
+)
 
 
 def caveats(request: Request, samples: Samples) -> Iterator[str]:
     history, first = samples.history, samples.history.first
     if isinstance(history, Replay) and history.translator:
         yield f"The first graph is Paddle {history.translator}'s own translation."
+    if request.setup and request.paddle is None:
+        yield BUILT_IN
     if request.setup and not request.setup.runs_kernels:
         yield "No GPU kernel was run: a CPU build applied the GPU passes, and numpy checked them."
     if request.unfollowed:

@@ -42,7 +42,7 @@ from explorer.replay.backend import Failure, Replay
 from explorer.rewrite import History, ThreadCursor
 from explorer.rewrite.switches import Switch
 from explorer.tracing import by_hand
-from explorer.tracing.caveats import caveats
+from explorer.tracing.caveats import BUILT_IN, caveats
 from explorer.tracing.display import trace_html
 from explorer.tracing.findings.finding import COLUMNS as FINDING_COLUMNS
 from explorer.tracing.findings.finding import Finding, outcome_of
@@ -383,7 +383,8 @@ class Trace:
             best = search.run()
         ops = sorted(best.ops)
         pinned = self._with_pins(request.pinning(ops), best.history) if ops else self
-        return report_repair(search, pinned, trials.untried, self.notes)
+        notes = [note for note in self.notes if note != BUILT_IN]
+        return report_repair(search, pinned, trials.untried, notes)
 
     def _with_pins(self, request: Request, history: History | None = None) -> Trace:
         twin = self._varied(request, history or request.run(self.history))

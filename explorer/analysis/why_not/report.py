@@ -12,7 +12,7 @@ from typing import Literal
 
 from explorer.analysis.why_not import wording
 from explorer.analysis.why_not.naming import find_ops
-from explorer.analysis.why_not.rows import RuleAttempt, Sentences
+from explorer.analysis.why_not.rows import Attempts, RuleAttempt, Sentences
 from explorer.errors import ExplorerError
 from explorer.ir.op import OpLabel
 from explorer.rewrite import History, Pass, PassRun, Refusal, Rule
@@ -202,7 +202,7 @@ class Refusals:
         if rows and all(row.outcome == "ignored" for row in rows):
             subject = rows[0].op if len(ops) == 1 else f"any {rows[0].op.kind} op"
             notes.append(f"No rule of these passes rewrote or refused {subject}.")
-        return Sentences(rows, "attempts", _ATTEMPT_COLUMNS, notes)
+        return Attempts(rows, "attempts", _ATTEMPT_COLUMNS, notes)
 
     def near_misses(self, pass_name: object = None) -> Sentences[RuleAttempt]:
         reports = self.passes if pass_name is None else self._named(pass_name)

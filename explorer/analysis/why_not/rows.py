@@ -78,3 +78,21 @@ class Sentences(Table[Row]):
         notes = self.notes or ([] if self else [str(self)])
         said = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(n)}</p>' for n in notes)
         return said + (super()._repr_html_() if self else "")
+
+
+class Attempts(Sentences[RuleAttempt]):
+    """A predictor has forty passes. When the rows are too many, only the telling ones are shown."""
+
+    def __str__(self) -> str:
+        return Sentences.__str__(self._shown())
+
+    def _repr_html_(self) -> str:
+        return Sentences._repr_html_(self._shown())
+
+    def _shown(self) -> Sentences[RuleAttempt]:
+        rows = [row for row in self if row.progress or row.outcome == "applied"]
+        rows = rows or [row for row in self if not row.is_out_of_scope]
+        if len(self) <= _PRINTED_ROWS or len(rows) == len(self):
+            return self
+        left_out = f"Not shown: {len(self) - len(rows)} attempts of rules that are about other ops."
+        return Sentences(rows, self.noun, self.columns, [*self.notes, left_out])

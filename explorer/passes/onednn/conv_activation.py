@@ -50,7 +50,7 @@ def activation_through_concat(activation: Op, match: Match) -> Value:
     _require_joinable(convs, concat, match)
     require_not_in_place(activation, match)
     attrs = activation_attrs(activation, match, exact_gelu="gelu_erf")
-    reason = "Paddle throws on convolutions that have taken in a bias or an activation"
+    reason = "the pass throws on convolutions that have taken in a bias or an activation"
     match.require(convs[0].kind == "conv2d", reason, convs[0], Cause.CRASH)
     require_rising(activation, match)
     note_slope_crash(activation, match)

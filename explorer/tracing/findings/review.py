@@ -27,6 +27,7 @@ from explorer.tracing.findings.finding import (
     outcome_of,
     ranked,
 )
+from explorer.tracing.findings.foreseen import foreseen_faults
 from explorer.tracing.findings.limits import Gate, Limits
 from explorer.tracing.findings.losses import losses
 from explorer.tracing.findings.predictor import known_faults, measured_line, with_the_predictor
@@ -41,7 +42,7 @@ class Review:
 
     With `predict`, running it is part of the review. `unfollowed` names settings of that
     predictor which the trace leaves out. Without `may_use_int8`, no back end will miss a scale.
-    With `imitates`, built-in passes stand in for a predictor's: a crash they foresee is a fault.
+    With `imitates`, built-in passes stand in for a predictor's: its known faults are listed.
     """
 
     def __init__(
@@ -145,7 +146,7 @@ class Review:
         evidence = self.evidence
         yield from steps.failed_pass(evidence.history)
         if self._imitates:
-            yield from steps.foreseen_crashes(evidence)
+            yield from foreseen_faults(evidence)
         yield from steps.wrong_steps(evidence)
         if not self.gate.stands_in:
             yield from _obstacles(evidence)

@@ -5,20 +5,15 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 
 from explorer.check.verdict import CLOSE, EXACT, UNCHECKED, WRONG, Ground
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.executor.registry import REAL, UNROUNDED, Arithmetic
-from explorer.ir.op import OpLabel
 from explorer.passes.constant_folding import PASS as FOLDING
-from explorer.passes.targets import PADDLE_VERSION
 from explorer.replay.backend import Replay
 from explorer.replay.general import LOWERING
 from explorer.replay.process import describe_stack
-from explorer.rewrite import Cursor, History, PassRun
-from explorer.rewrite.facts import Cause, Crash
-from explorer.rewrite.history import Refusal
+from explorer.rewrite import History, PassRun
 from explorer.tracing.findings.evidence import MEASURED, Evidence, least_sqnr_db
 from explorer.tracing.findings.finding import FAIL, NOTE, WARN, Finding
 from explorer.words import count
@@ -40,35 +35,6 @@ def failed_pass(history: History) -> Iterator[Finding]:
         summary = " ".join(filter(None, [summary, describe_stack(history.stack)]))
         advice = _without_the_pass(failure.pass_name)
         yield Finding(FAIL, "crash", summary, advice, failure.pass_name, output_sqnr_db=-math.inf)
-
-
-def foreseen_crashes(evidence: Evidence) -> Iterator[Finding]:
-    """One for each pass in which the built-in rules know that Paddle would not get through."""
-    history, seen = evidence.history, set()
-    for run in history.runs:
-        steps = (
-            (index, evidence.op_of(index), fact.cause)
-            for index in range(run.start, run.stop)
-            for fact in history.rewrites[index].facts
-            if isinstance(fact, Crash)
-        )
-        refused = (each for each in run.refusals if each.cause == Cause.CRASH)
-        others = ((None, _refused_op(history, each), each.reason) for each in refused)
-        if run.name in seen or not (first := next(chain(steps, others), None)):
-            continue
-        seen.add(run.name)
-        step, op, cause = first
-        summary = (
-            f"Paddle {PADDLE_VERSION}'s predictor fails in {run.name}, at {op}: {cause}. "
-            "The steps go on as if it had not."
-        )
-        advice = f'Try config.delete_pass("{run.name}"). ' * (run.name != LOWERING.name)
-        advice += "With backend='paddle' (--backend paddle), the real predictor confirms it."
-        yield Finding(FAIL, "crash", summary, advice, run.name, step, op, -math.inf)
-
-
-def _refused_op(history: History, refusal: Refusal) -> OpLabel:
-    return OpLabel.of(Cursor(history).seek(refusal.at).ops_by_id[refusal.op])
 
 
 def wrong_steps(evidence: Evidence) -> Iterator[Finding]:

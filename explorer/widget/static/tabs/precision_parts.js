@@ -15,7 +15,7 @@ export function chip(precision, text = precision) {
   return h("span.px-chip", { "data-precision": precision }, text);
 }
 
-export function action(label, onclick, title = null) {
+export function action(label, onclick, title = /** @type {string | null} */ (null)) {
   return h("button.px-button.px-needs-kernel", { type: "button", title, onclick }, label);
 }
 
