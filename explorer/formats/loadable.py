@@ -18,6 +18,11 @@ class SaveWarning(UserWarning):
 
 def warning_for(graph: Graph, program: Path) -> str | None:
     """What the user should know, now that `graph` is saved as `program`."""
+    if graph.missing_weights:
+        return (
+            f"{program.name} has no weights, so Paddle will fail on it or give nonsense. Load the "
+            "model with its .pdiparams file, and save it again."
+        )
     if obstacle := _obstacle(graph):
         return f"Paddle will not be able to load {program.name}: {obstacle}"
     if program.name.lower().endswith(".pdmodel.json"):
@@ -29,8 +34,6 @@ def warning_for(graph: Graph, program: Path) -> str | None:
 
 
 def _obstacle(graph: Graph) -> str | None:
-    if graph.missing_weights:
-        return "it has no weights. Load the model with its .pdiparams file, and save it again."
     if is_legacy(graph):
         return None
     # Paddle's reader knows only the dialects that have a number.

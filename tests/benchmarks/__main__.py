@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import against_paddle, in_browser, readability, scaling, sharing
+from tests.benchmarks import against_paddle, in_browser, parity, readability, scaling, sharing
 from tests.benchmarks.measuring import Skipped
 from tests.benchmarks.models import Models
 
@@ -24,6 +24,8 @@ BENCHMARKS = {
     "stepping": in_browser.stepping,
     "opening": in_browser.opening,
     "readability": readability.readability,
+    "parity": parity.parity,
+    "bf16": parity.simulated_bf16,
 }
 
 

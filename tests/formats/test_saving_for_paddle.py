@@ -56,6 +56,12 @@ def test_a_translation_under_a_legacy_name_says_what_it_became(tmp_path):
     assert "trace.model" in text
 
 
+def test_a_model_without_weights_warns(tmp_path):
+    graph = explorer.example("digits_cnn")
+    graph.weights = {}
+    assert "bare.json has no weights" in warning_of(graph, tmp_path / "bare")[1]
+
+
 def test_the_command_prints_the_warning(command, tmp_path):
     code, _, errors = command("check", "attention", "--save", tmp_path / "a.json")
     assert code == 0
@@ -65,10 +71,8 @@ def test_the_command_prints_the_warning(command, tmp_path):
 @pytest.mark.paddle
 def test_there_is_a_warning_just_when_paddle_fails(tmp_path):
     plain, quantised = explorer.example("digits_cnn"), explorer.example("digits_int8")
-    weightless = plain.copy()
-    weightless.weights = {}
     graphs = [
-        *(plain, quantised, weightless, explorer.example(LEGACY)),
+        *(plain, quantised, explorer.example(LEGACY)),
         *(explorer.trace(plain, passes).result for passes in ("conv2d_bn_fuse", "bf16")),
         *(explorer.trace(plain, target=target).result for target in ("cpu", "onednn")),
         explorer.trace(quantised, "quant").result,

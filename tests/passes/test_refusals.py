@@ -10,7 +10,14 @@ import pytest
 import explorer.passes
 from explorer.ir import TensorType
 from explorer.ir.op import frozen
-from explorer.passes import DEFAULT_PASSES, OTHER_PASSES, translate_to_pir
+from explorer.passes import (
+    DEFAULT_PASSES,
+    OTHER_PASSES,
+    inplace,
+    replace_fetch_with_shadow_output,
+    translate_to_pir,
+)
+from explorer.passes import add_shadow_output_after_dead_parameter as dead_parameter
 from explorer.rewrite import Match
 from explorer.rewrite.match import Refused
 from tests.passes.graphs import dq, placed, q
@@ -20,7 +27,8 @@ from tests.support.parity_cases import program, relu
 RULES = {
     rule.name: rule for pass_ in (*DEFAULT_PASSES.values(), *OTHER_PASSES) for rule in pass_.rules
 }
-RULES |= {rule.name: rule for rule in translate_to_pir.PASS.rules}
+for module in (translate_to_pir, dead_parameter, inplace, replace_fetch_with_shadow_output):
+    RULES |= {rule.name: rule for rule in module.PASS.rules}
 FOLDER = Path(explorer.passes.__file__).parent
 
 

@@ -100,7 +100,7 @@ def replayed(graph, setup, paddle=None, cache=None):
     if path and path.exists():
         first, after, failure = pickle.loads(path.read_bytes())
         return Replayed(Stored(*first), [(n, Stored(*each)) for n, each in after], failure)
-    history = replay_target(graph, _forced(setup), paddle or PaddleProcess())
+    history = replay_target(graph, with_bf16_passes(setup), paddle or PaddleProcess())
     cursor, stored, after = Cursor(history), Stored.of(history.first), []
     first = stored
     for run in (run for run in history.runs if run.ending != "failed"):
@@ -113,7 +113,7 @@ def replayed(graph, setup, paddle=None, cache=None):
     return Replayed(first, after, history.failure)
 
 
-def _forced(setup):
+def with_bf16_passes(setup):
     """Without AVX-512 the predictor leaves out the bf16 passes, unless they are listed."""
     if setup.target != "bf16" or has_avx512():
         return setup

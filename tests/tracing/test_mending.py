@@ -127,12 +127,12 @@ def test_a_tensor_of_zeros_cannot_be_calibrated_on():
 @pytest.mark.corpus
 def test_both_paddles_give_the_healthy_top_1_again(corpus, legacy_paddle, tmp_path):
     folder = corpus / "models" / "legacy_mobilenet_qdq"
-    feeds, name = folder / "feeds.npz", "NAME"
+    feeds, name = folder / "feeds.npz", "batch_norm_7.tmp_3@scale"
     broken = spoilt(explorer.load(folder), name, 50)
     mended = explorer.trace(broken, [], feeds).with_scale(name).model
     programs = [explorer.save(broken, tmp_path / "bad"), explorer.save(mended, tmp_path / "good")]
     assert programs[1].name == "good.pdmodel"
     assert programs[1].read_bytes() == (folder / "inference.pdmodel").read_bytes()
-    healthy = np.load(folder / "expected.npz")["arr_0"].argmax()
+    healthy = next(iter(np.load(folder / "expected.npz").values())).argmax()
     for found in (run_files(programs, feeds), run_files(programs, feeds, legacy_paddle)):
         assert [np.argmax(outputs[0]) == healthy for outputs in found] == [False, True]

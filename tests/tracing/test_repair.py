@@ -67,7 +67,7 @@ def test_other_limits(trace):
 def test_the_report(trace):
     repair = trace.repair(30)
     assert f"{repair.pins[0]} in Planted" in repair.summary
-    assert "predictor this is only advice" in repair.summary
+    assert "This is only advice" in repair.summary
     assert "seeded and random" in repair.summary
     assert repr(repair).startswith("<Repair: limit met, 1 pin, SQNR ")
     assert "<td" in repair._repr_html_()

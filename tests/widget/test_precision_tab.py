@@ -119,7 +119,7 @@ def test_a_repairs_pins_give_its_drift_as_a_what_if(widget, trace):
     assert found["met"]
     assert found["pins"]
     outcome, advice = found["summary"]
-    assert "#" not in outcome
+    assert "The pins:" not in outcome
     assert "Paddle" in advice
     applied = run(widget, "pin", pins=[pin["op"] for pin in found["pins"]])
     assert applied["after"]["overall"]["sqnr_db"] == found["after"]["sqnr_db"]
@@ -129,12 +129,16 @@ def test_a_repairs_pins_give_its_drift_as_a_what_if(widget, trace):
 def test_a_limit_that_needs_every_op_in_float32_is_not_called_a_repair():
     trace = explorer.trace(chain("subtract", [1]))
     found, usual = trace.repair(200), trace.repair(30)
+    assert not found.met
     assert (found.only_without_bf16, found.headline) == (True, "Only without bf16")
     assert "bfloat16" not in {row.precision for row in found.trace.placements}
     assert found.summary.startswith("Only without bf16: ")
     assert "Only without bf16" in found._repr_html_()
     assert repr(found).startswith("<Repair: only without bf16, ")
-    assert (usual.only_without_bf16, usual.headline) == (False, "The limit is met")
+    assert (usual.only_without_bf16, usual.headline) == (
+        False,
+        "The limit is met in simulation: advice only",
+    )
     assert not found.trace.repair(200).only_without_bf16
 
 

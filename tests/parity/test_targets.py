@@ -1,0 +1,46 @@
+"""The built-in targets against the real predictor. `make bench ARGS=parity` tries many more."""
+
+import pytest
+
+import explorer
+from tests.support import transformers
+from tests.support.matmul_programs import matmul_program
+from tests.support.target_parity import compare
+
+pytestmark = pytest.mark.paddle
+
+
+def assert_equal(graph, target):
+    parity = compare(graph, target)
+    assert not parity.differences, str(parity)
+    assert not parity.unforeseen, str(parity)
+    assert parity.compared
+
+
+@pytest.mark.parametrize(("name", "target"), [("digits_cnn", "cpu"), ("attention", "bf16")])
+def test_examples(name, target):
+    assert_equal(explorer.example(name), target)
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("name", "target"), [("ppocrv4_rec", "bf16"), ("slanet", "onednn")])
+def test_public_models(corpus, name, target):
+    assert_equal(explorer.load(corpus / "models" / name), target)
+
+
+def test_a_transformer(tmp_path):
+    assert_equal(explorer.load(transformers.export(tmp_path, ["vit"])["vit"]), "onednn")
+
+
+def test_a_generated_program():
+    assert_equal(matmul_program(1), "onednn")
+
+
+def test_a_replayed_fusion_shows_the_built_in_rule_and_its_sentence():
+    graph = explorer.example("digits_cnn")
+    ours = explorer.trace(graph, target="onednn")
+    theirs = explorer.trace(graph, target="onednn", backend="paddle")
+    fusions = [step for step in theirs.steps if "fuse" in step.pass_name]
+    rules = [step.rewrite.rule for step in ours.steps if "fuse" in step.pass_name]
+    assert [step.rewrite.twin for step in fusions] == rules
+    assert "is scaled for each of" in fusions[0].summary

@@ -1,0 +1,134 @@
+"""The built-in targets: what fuses, why the rest does not, and where Paddle goes wrong."""
+
+import pytest
+
+import explorer
+from explorer import ExplorerError
+from explorer.passes.targets import PASS_LISTS
+from tests.support.conv_cases import CASES, act
+from tests.support.parity_cases import program
+
+
+def traced(case, target="onednn", **options):
+    return explorer.trace(program(CASES.get(case, case)), target=target, **options)
+
+
+def work(trace):
+    left_out = ("shadow_output", "onednn_to_paddle_layout")
+    return [op.kind for op in trace.result if op.inputs and op.kind not in left_out]
+
+
+def test_a_convolution_takes_in_its_batch_norm_and_its_relu():
+    trace = traced("conv/norm")
+    assert (work(trace), trace.outcome) == (["fused_conv2d"], "pass")
+    assert trace.result.find("fused_conv2d")[0].attrs["fuse_activation"] == "relu"
+    assert not trace.missed_fusions
+    assert "These passes made 2 fusions and missed none." in str(trace.missed_fusions)
+    assert "built-in copies of Paddle 3.3.1's" in trace.notes[0]
+
+
+def test_the_cpu_target_fuses_nothing():
+    assert work(traced("conv/norm", "cpu")) == ["conv2d", "batch_norm_", "relu_"]
+
+
+def test_bf16_runs_every_pass_of_its_list_in_order():
+    names = [run.name for run in traced("conv/norm", "bf16").history.runs]
+    assert [name for name in names if name != "lowering to kernels"] == [*PASS_LISTS["bf16"]]
+
+
+@pytest.mark.parametrize(
+    ("case", "fusion", "reason"),
+    [
+        ("conv/shared", "conv2d + relu", "the result of conv2d #2 is also read by sin #3"),
+        ("conv/silu", "conv2d + silu", "swish is the same function, and does fuse"),
+        ("conv/large_epsilon", "conv2d + batch_norm_", "0.01, is outside 0 to 0.001"),
+        ("run_time_bias", "conv2d + add", "the bias is not a parameter"),
+        ("bias_first", "conv2d + add", "write the sum as conv2d + bias"),
+        ("deconv_relu", "conv2d_transpose + relu", "takes no activation"),
+        ("concat_of_seven", "relu", "joins 7 convolutions, and the limit is 6"),
+    ],
+)
+def test_a_missed_fusion_says_what_to_change(case, fusion, reason):
+    row = traced(case).missed_fusions[0]
+    assert fusion in row.fusion
+    assert reason in row.reason
+    assert row.share == 1
+
+
+def test_missed_fusions_are_grouped_by_reason_with_their_share_of_the_work():
+    def body(net, x):
+        for kind in ("silu", "relu", "silu", "relu"):
+            x = act(net, net.conv(x), kind)
+        return x
+
+    (row,) = traced(body).missed_fusions
+    assert (row.count, row.share, len(row.ops)) == (2, 0.5, 4)
+
+
+def test_why_not_prints_only_the_rules_that_came_near():
+    attempts = traced("conv/shared_before_norm").why_not("batch_norm_")
+    lines = str(attempts).splitlines()
+    assert len(attempts) > 30 > 8 > len(lines)
+    assert "also read by sin #3" in lines[2]
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        ("conv+vector", "conv2d_bias_fuse_pass"),
+        ("grouped_deconv_norm", "conv2d_transpose_bn_fuse_pass"),
+    ],
+)
+def test_paddles_wrong_fusions_are_found_and_deleting_the_pass_avoids_them(case, name):
+    assert traced(case).first_wrong().pass_name == name
+    assert traced(case, delete_passes=name).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        ("conv/leaky_relu", "conv_activation_onednn_fuse_pass"),
+        ("biased_concat/relu", "conv_concat_activation_onednn_fuse_pass"),
+    ],
+)
+def test_a_crash_of_the_real_predictor_is_not_passed(case, name):
+    trace = traced(case)
+    (finding,) = trace.findings
+    assert (trace.outcome, finding.kind, finding.pass_name) == ("fail", "crash", name)
+    assert traced(case, delete_passes=name).outcome == "pass"
+
+
+@pytest.mark.parametrize("target", PASS_LISTS)
+def test_int8_weights_that_no_cpu_kernel_scales_are_not_passed(target):
+    trace = explorer.trace(explorer.example("digits_int8"), target=target)
+    assert trace.outcome == "fail"
+    assert "no CPU kernel applies the scales" in trace.findings[0].summary
+
+
+def test_a_kernel_that_is_known_to_fail_is_a_warning():
+    def body(net, x):
+        return net.interpolate(x)
+
+    (finding,) = traced(body).findings
+    assert (finding.severity, finding.kind) == ("warn", "kernel")
+    assert traced(body, "cpu").outcome == "pass"
+
+
+def test_an_op_in_a_loop_that_the_placement_reaches_from_outside_is_not_fused():
+    def body(net, x, source):
+        outer = net.op(source, x)
+        return net.loop(x, lambda v: net.op("add", v, act(net, net.conv(outer))))
+
+    early = traced(lambda net, x: body(net, x, "tanh"))
+    assert "conv2d" in work(early)
+    assert any("the fusions will pass over it" in " ".join(step.notes) for step in early.steps)
+    assert "fused_conv2d" in work(traced(lambda net, x: body(net, x, "sin")))
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("digits_int8_legacy", "onednn"), ("digits_cnn", "int8"), ("digits_cnn", "gpu")],
+)
+def test_the_other_targets_need_paddle(name, target):
+    with pytest.raises(ExplorerError, match="backend='paddle'"):
+        explorer.trace(explorer.example(name), target=target)
