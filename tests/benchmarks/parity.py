@@ -1,4 +1,4 @@
-"""The built-in targets against the real predictor, on more programs than the tests have time for."""
+"""The built-in targets against the real predictor, on more programs than the tests try."""
 
 import explorer
 from explorer.passes.targets import PASS_LISTS, has_avx512

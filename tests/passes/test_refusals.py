@@ -2,6 +2,7 @@
 
 import ast
 import traceback
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -128,8 +129,57 @@ def unfetched(build):
     return body
 
 
+def unread_weight(net, x):
+    Root(net.parameter(4))
+    return x
+
+
+def read_fetch(net, x):
+    return Root(net.typed("fetch", [relu(net, x)], x.type, name="early", col=0))
+
+
+def root_in_loop(net, x, body):
+    return net.loop(x, lambda v: Root(body(v))[0])
+
+
+def kept(value):
+    value.op.attrs = {**value.op.attrs, "persistable": [True]}
+    return value
+
+
 # Each rule is tried at the last op that it applies to, or at a `Root`.
 REFUSALS = {
+    "keep_unread_weight": {
+        "the weight is read": product,
+        "it is inside a loop or a branch": lambda n, x: n.loop(x, lambda v: unread_weight(n, v)),
+    },
+    "name_the_output": {
+        "it hands back x, which has a name already": lambda n, x: x,
+        "another op reads its result": read_fetch,
+    },
+    "overwrite_operand": {
+        "an operand that it would overwrite is absent": lambda n, x: weight_dequantiser(
+            n, n.op("sin", x)
+        ),
+        "x is an input of the model": relu,
+        "w0 is a weight": lambda n, x: relu(n, n.parameter(4)),
+        "%1 is an output of the model": lambda n, x: [y := n.op("sin", x), relu(n, y)],
+        "%7 is a variable of the loop": lambda n, x: root_in_loop(n, x, lambda v: relu(n, v)),
+        "%1 comes from outside this loop or branch": lambda n, x: root_in_loop(
+            n, x, partial(lambda y, v: relu(n, y), n.op("sin", x))
+        ),
+        "while #5 may hand on a weight": lambda n, x: relu(n, looping(n, n.parameter(4))),
+        "its result is kept from run to run": lambda n, x: kept(relu(n, n.op("sin", x))),
+        "it turns float32 into int64": lambda n, x: n.cast(n.op("sin", x), "int64"),
+        "the sizes [2, -1] are known only at run time": lambda n, x: relu(
+            n, n.op("sin", n.input("y", (2, -1)))
+        ),
+        "it turns [4] into [2, 4, 4, 4]": lambda n, x: n.op("add", n.op("sin", n.parameter(4)), x),
+        "%1 is also read by cos #3": lambda n, x: [
+            *Root(relu(n, y := n.op("sin", x))),
+            n.op("cos", y),
+        ],
+    },
     "drop_unit_scale": {
         "it multiplies by 2.5, not by 1": lambda n, x: n.scale(x, 2.5),
         "it adds 0.5, not 0": lambda n, x: n.scale(x, 1, 0.5),
@@ -359,7 +409,8 @@ ROWS = [(name, reason) for name, cases in REFUSALS.items() for reason in cases]
 
 def refusal(name, reason):
     rule, graph = RULES[name], program(REFUSALS[name][reason])
-    *_, root = (op for op in graph if rule.applies_to(op.name) and op.kind != "fetch")
+    ops = [op for op in graph if rule.applies_to(op.name)]
+    *_, root = [op for op in ops if op.kind != "fetch"] or ops
     root = next((op for op in graph if op.layer == "root"), root)
     before = str(graph)
     with pytest.raises(Refused) as caught:

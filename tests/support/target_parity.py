@@ -18,8 +18,8 @@ import numpy as np
 
 import explorer
 from explorer.ir import Graph, OpState
-from explorer.ir.op import frozen
-from explorer.ir.traits import PARAMETER
+from explorer.ir.op import SHARES_MEMORY, frozen
+from explorer.ir.traits import LAYOUT, PARAMETER
 from explorer.passes.targets import (
     GENERAL_PASSES,
     NEEDS_AVX512,
@@ -186,6 +186,9 @@ def unlike(ours, theirs, given):
 
 def _with_plain_names(graph, given):
     twin, weights = graph.copy(), {}
+    # This is not Paddle's attribute: the replay measures it, and the built-in passes predict it.
+    for op in twin.find(LAYOUT):
+        op.attrs = frozen({k: v for k, v in op.attrs.items() if k != SHARES_MEMORY})
     for op in twin.find(PARAMETER):
         name = op.attrs["parameter_name"]
         weights[op] = twin.weights.get(name)

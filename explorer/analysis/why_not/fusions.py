@@ -100,7 +100,9 @@ class MissedFusions:
             return f"{_NO_FUSIONS} {_USE_TARGET}"
         runs = [report.run for report in self._reports]
         steps = (step for run in runs for step in self._history.rewrites[run.start : run.stop])
-        made = sum(not step.failure and len(step.matched) > 1 for step in steps)
+        # A fusion of arithmetic on weights is folded away with it, and does not count.
+        fusions = (step for step in steps if not step.failure and len(step.matched) > 1)
+        made = sum(any(map(self._heirs, step.matched)) for step in fusions)
         misses = [miss for _, group in self.groups for miss in group]
         said = f"These passes made {count(made, 'fusion')} and missed {len(misses) or 'none'}"
         if work := self._work(misses):
