@@ -29,7 +29,7 @@ MEMBERS = {
     "drifts failure finish first_wrong matches name near_misses notes pin pins placements "
     "placements_at precision_map prices reduce repair result run_predictor scales scales_at "
     "skipped_passes steps switched_off tally to_html unpin why_not without outcome findings "
-    "with_scale model mends target groups",
+    "with_scale model mends target groups missed_fusions pinned_model",
     "group": "pass_name pattern verdict steps summary kinds",
     "step": "after before index notes pass_name pattern reduce summary verdict",
     "verdict": "error involved max_abs notes reason sqnr_db counterexample",

@@ -1,11 +1,15 @@
 """The built-in targets against the real predictor. `make bench ARGS=parity` tries many more."""
 
+import re
+
 import pytest
 
 import explorer
+from explorer.widget import Explorer
 from tests.support import transformers
 from tests.support.matmul_programs import matmul_program
 from tests.support.target_parity import compare
+from tests.widget.test_precision_tab import ask
 
 pytestmark = pytest.mark.paddle
 
@@ -37,10 +41,15 @@ def test_a_generated_program():
 
 
 def test_a_replayed_fusion_shows_the_built_in_rule_and_its_sentence():
-    graph = explorer.example("digits_cnn")
+    graph = explorer.example("attention")
     ours = explorer.trace(graph, target="onednn")
     theirs = explorer.trace(graph, target="onednn", backend="paddle")
     fusions = [step for step in theirs.steps if "fuse" in step.pass_name]
     rules = [step.rewrite.rule for step in ours.steps if "fuse" in step.pass_name]
     assert [step.rewrite.twin for step in fusions] == rules
-    assert "is scaled for each of" in fusions[0].summary
+    sentences = [step.summary for step in ours.steps if "fuse" in step.pass_name]
+    assert [re.sub(r"\d", "", step.summary) for step in fusions] == [
+        re.sub(r"\d", "", text) for text in sentences
+    ]
+    shown = ask(Explorer(theirs), "step", step=fusions[0].index)
+    assert (shown["isTwin"], shown["rule"]["name"]) == (True, rules[0].name)

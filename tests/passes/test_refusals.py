@@ -135,7 +135,7 @@ def unread_weight(net, x):
 
 
 def read_fetch(net, x):
-    return Root(net.typed("fetch", [relu(net, x)], x.type, name="early", col=0))
+    return Root(net.add("fetch", [relu(net, x)], {"name": "early", "col": 0}, [x.type]).output)
 
 
 def root_in_loop(net, x, body):

@@ -82,7 +82,7 @@ function observed(pass, { pattern, text }) {
   return [
     h(".px-label", {}, "Ops before and after"),
     h("p", {}, h("code", {}, pattern), pass && [" in ", h("code", {}, pass.name)]),
-    h("p.px-quiet", {}, "No built-in rule makes this step. It is worked out from the program before and after."),
+    h("p.px-quiet", {}, "No single built-in rule makes this step. It is worked out from the program before and after."),
     lines.length > 0 && h("pre.px-source.px-op-lines", {}, lines),
   ];
 }
