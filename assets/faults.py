@@ -1,6 +1,7 @@
 """Writes the programs of docs/paddle-faults.md, a folder each: `python assets/faults.py faults`."""
 
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -237,7 +238,9 @@ def write(name, folder):
     graph = b.finish(*PROGRAMS[name](b, b.input("x", SHAPE)))
     folder.mkdir(parents=True, exist_ok=True)
     if not is_legacy(graph):
-        explorer.save(graph, folder)
+        # Paddle's failure on a program is the point here.
+        with warnings.catch_warnings(action="ignore"):
+            explorer.save(graph, folder)
         return
     (folder / "inference.pdmodel").write_bytes(write_legacy_program(graph))
     with (folder / "inference.pdiparams").open("wb") as file:

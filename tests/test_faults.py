@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import explorer
 from tests.support.hangs import limit_a_hang
 
 ROOT = Path(__file__).parents[1]
@@ -45,3 +46,17 @@ def test_the_command_reports_the_fault(command, folder, monkeypatch, line, words
     code, out, errors = command(*line.split())
     assert code == 1, errors
     assert words in out
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "kind"),
+    [
+        *((name, "fail", "rewrite") for name in ("width_addend", "second_scale", "two_readers")),
+        *((name, "fail", "crash") for name in ("conv_leaky_relu", "unread_pair")),
+        ("int8_filter", "fail", "kernel"),
+        *((name, "warn", "kernel") for name in ("softplus_threshold", "dequantize_linear")),
+    ],
+)
+def test_the_built_in_target_finds_it_too(folder, name, outcome, kind):
+    trace = explorer.trace(folder / "faults" / name, target="onednn")
+    assert (trace.outcome, trace.findings[0].kind) == (outcome, kind)

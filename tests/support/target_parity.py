@@ -146,7 +146,9 @@ def compare(graph, target, deleted=(), paddle=None, cache=None):
         if lines := lines or unlike(history.result, expected, graph):
             found.setdefault(names[-1], lines)
             history = History(expected)
-    is_foreseen = False
+    # Folding an int8 weight throws. A finding of the trace tells of those weights.
+    has_int8 = any(scale.kind == "weight" for scale in history.result.scales.values())
+    is_foreseen = has_int8 and getattr(theirs.failure, "pass_name", "") == _FOLDING
     while theirs.failure and pending and not is_foreseen:
         is_foreseen = notes_failure(history, run := run_pass(history, pending.pop(0)))
         if run.name == theirs.failure.pass_name:

@@ -170,7 +170,7 @@ class Review:
         if not evidence.made_up and (remark := self._remark_on_pins()):
             yield Finding(NOTE, "loss", remark, "trace.repair looks for pins that work together.")
         yield from steps.unchecked_steps(evidence)
-        if not self._predict:
+        if not (self._predict or self._imitates):
             yield from known_faults(evidence.history.result)
 
 
