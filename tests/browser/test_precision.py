@@ -134,7 +134,9 @@ def test_a_repair_that_leaves_no_bf16_says_so_and_goes_stale_under_a_new_limit(n
     panel.get_by_label("Drift limit").fill("30")
     expect(panel.locator(".px-stale-note")).to_contain_text("an SQNR of at least 200 dB")
     panel.get_by_text("Find a repair").click()
-    expect(panel.locator(".px-repair .px-verdict.px-exact")).to_have_text("✓ The limit is met")
+    expect(panel.locator(".px-repair .px-verdict.px-exact")).to_have_text(
+        "✓ The limit is met in simulation: advice only"
+    )
     expect(panel.locator(".px-stale-note")).to_be_hidden()
 
 

@@ -99,7 +99,7 @@ def repair(
         "after": found.after,
         "latency": found.latency_ms,
         "summary": [text for text in (found.outcome, found.advice) if text],
-        "code": f"trace.repair({limit}, seconds={seconds!r})",
+        "code": f"repair = trace.repair({limit}, seconds={seconds!r})",
     }
 
 
