@@ -38,7 +38,8 @@ export function create(app) {
     if (!made.has(view)) made.set(view, view.create(app, tab));
     const { element, update: updateView } = made.get(view);
     if (content.firstChild !== element) fill(content, element);
-    fill(moment, view.dated ? asOf(app) : "The result against float32 · simulated");
+    const how = view.title === "Repair" ? "" : " · simulated";
+    fill(moment, view.dated ? asOf(app) : `The result against float32${how}`);
     inspector.element.hidden = !view.inspects;
     updateView?.();
     inspector.update();
