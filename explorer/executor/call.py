@@ -37,6 +37,8 @@ _HINTS = BOOKKEEPING | {
     *ADVICE,
     "mkldnn_data_type",
     "onednn_data_type",
+    # The pass that made the op.
+    "source",
     "use_cudnn",
     "use_mkldnn",
     "use_onednn",

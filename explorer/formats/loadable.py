@@ -40,6 +40,8 @@ def _obstacle(graph: Graph) -> str | None:
     if op := next((op for op in graph if compress_name(op.name) == op.name), None):
         dialect = op.name.partition(".")[0]
         return f"it cannot read {dialect} ops, such as {op.label}. {_AS_GIVEN}"
+    if op := next((op for op in graph.find(PARAMETER) if op.block.parent), None):
+        return f"it reads weights only into the top block, and {op.label} is in a loop or a branch."
     if op := next((op for op in graph.fetches if op.name == SHADOW_OUTPUT), None):
         return f"it will find no outputs, as {op.label} has taken the place of a fetch. {_AS_GIVEN}"
     if op := next((op for op in graph if _is_quantised_weight(op, graph)), None):

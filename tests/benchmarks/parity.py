@@ -1,11 +1,13 @@
 """The built-in targets against the real predictor, on more programs than the tests try."""
 
 import explorer
+from explorer.ir.traits import PARAMETER
 from explorer.passes.targets import PASS_LISTS, has_avx512
 from tests.benchmarks.measuring import Row, Skipped
 from tests.parity.export_families import FAMILIES
 from tests.support import transformers
 from tests.support.environment import PIR_MODELS, corpus_path
+from tests.support.layout_programs import layout_program
 from tests.support.matmul_programs import matmul_program
 from tests.support.random_graphs import random_graph
 from tests.support.target_parity import compare
@@ -20,8 +22,13 @@ def _subjects(models):
         yield "public models", {name: corpus / "models" / name for name in PIR_MODELS}
     yield "`paddle.vision`", {name: models.named(name) for name in VISION}
     yield "transformers", transformers.export(models.folder / "transformers")
-    makers = matmul_program, random_graph
-    yield "generated", {f"{make.__name__}({n})": make(n) for make in makers for n in SEEDS}
+    makers = matmul_program, layout_program, random_graph
+    made = {f"{make.__name__}({n})": make(n) for make in makers for n in SEEDS}
+    # Paddle cannot load a weight that stands inside a loop or a branch.
+    flat = (
+        name for name, g in made.items() if not any(op.block.parent for op in g.find(PARAMETER))
+    )
+    yield "generated", {name: made[name] for name in flat}
 
 
 def parity(models):

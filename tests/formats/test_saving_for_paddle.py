@@ -8,6 +8,7 @@ import pytest
 import explorer
 from explorer import ExplorerError
 from explorer.formats.params import read_tensors
+from tests.support.parity_cases import program
 from tests.support.run_files import run_files
 
 LEGACY = "digits_int8_legacy"
@@ -15,8 +16,8 @@ LEGACY = "digits_int8_legacy"
 
 def warning_of(graph, path):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        program = explorer.save(graph, path)
-    return program, " ".join(str(each.message) for each in caught)
+        saved = explorer.save(graph, path)
+    return saved, " ".join(str(each.message) for each in caught)
 
 
 @pytest.mark.parametrize("name", ["", "inference", "inference.pdmodel"])
@@ -51,8 +52,8 @@ def test_the_weights_of_a_pir_program_are_not_overwritten(tmp_path):
 
 
 def test_a_translation_under_a_legacy_name_says_what_it_became(tmp_path):
-    program, text = warning_of(explorer.example("digits_cnn"), tmp_path / "new.pdmodel")
-    assert program.name == "new.pdmodel.json"
+    saved, text = warning_of(explorer.example("digits_cnn"), tmp_path / "new.pdmodel")
+    assert saved.name == "new.pdmodel.json"
     assert "trace.model" in text
 
 
@@ -60,6 +61,11 @@ def test_a_model_without_weights_warns(tmp_path):
     graph = explorer.example("digits_cnn")
     graph.weights = {}
     assert "bare.json has no weights" in warning_of(graph, tmp_path / "bare")[1]
+
+
+def test_a_weight_inside_a_loop_warns(tmp_path):
+    graph = program(lambda n, x: n.loop(x, lambda v: n.op("add", v, n.parameter(4))))
+    assert "is in a loop or a branch" in warning_of(graph, tmp_path / "loop")[1]
 
 
 def test_the_command_prints_the_warning(command, tmp_path):
@@ -79,5 +85,5 @@ def test_there_is_a_warning_just_when_paddle_fails(tmp_path):
     ]
     saved = [warning_of(graph, tmp_path / f"model_{n}") for n, graph in enumerate(graphs)]
     np.savez(tmp_path / "feeds.npz", **explorer.example_feeds("digits_cnn"))
-    found = run_files([program for program, _ in saved], tmp_path / "feeds.npz")
+    found = run_files([path for path, _ in saved], tmp_path / "feeds.npz")
     assert [isinstance(each, str) or not each for each in found] == [bool(t) for _, t in saved]

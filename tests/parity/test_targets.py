@@ -7,6 +7,7 @@ import pytest
 import explorer
 from explorer.widget import Explorer
 from tests.support import transformers
+from tests.support.layout_programs import layout_program
 from tests.support.matmul_programs import matmul_program
 from tests.support.target_parity import compare
 from tests.widget.test_precision_tab import ask
@@ -36,8 +37,9 @@ def test_a_transformer(tmp_path):
     assert_equal(explorer.load(transformers.export(tmp_path, ["vit"])["vit"]), "onednn")
 
 
-def test_a_generated_program():
+def test_generated_programs():
     assert_equal(matmul_program(1), "onednn")
+    assert_equal(layout_program(0, parts=24), "cpu")
 
 
 def test_a_replayed_fusion_shows_the_built_in_rule_and_its_sentence():

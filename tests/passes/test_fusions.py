@@ -6,6 +6,7 @@ import explorer
 from explorer import ExplorerError
 from explorer.passes.targets import PASS_LISTS
 from tests.support.conv_cases import CASES, act
+from tests.support.layout_programs import layout_program
 from tests.support.parity_cases import program
 
 
@@ -29,6 +30,28 @@ def test_a_convolution_takes_in_its_batch_norm_and_its_relu():
 
 def test_the_cpu_target_fuses_nothing():
     assert work(traced("conv/norm", "cpu")) == ["conv2d", "batch_norm_", "relu_"]
+
+
+def test_the_cpu_target_runs_a_small_max_pool_in_nhwc_with_the_ops_that_can_follow():
+    net = explorer.Builder()
+    x = net.op("pool2d", net.input("x", [1, 4, 8, 8]), [2, 2], pooling_type="max", strides=[2, 2])
+    trace = explorer.trace(net.finish(net.op("tanh", net.op("swish", x))), target="cpu")
+    assert work(trace) == ["transpose", "pool2d", "swish", "transpose", "tanh_"]
+    assert trace.outcome == "pass"
+
+
+def test_paddle_cannot_move_a_concat_along_the_height():
+    net = explorer.Builder()
+    x = net.op("pool2d", net.input("x", [1, 4, 8, 6]), [2, 2], pooling_type="max", strides=[2, 2])
+    trace = explorer.trace(net.finish(net.op("concat", [x, x], axis=2)), target="cpu")
+    assert [finding.kind for finding in trace.findings] == ["crash"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_moving_to_nhwc_changes_no_value(seed):
+    trace = explorer.trace(layout_program(seed), "transfer_layout_pass")
+    assert trace.steps
+    assert {str(step.verdict) for step in trace.steps} <= {"exact", "close"}
 
 
 def test_bf16_runs_every_pass_of_its_list_in_order():
