@@ -13,7 +13,10 @@ from explorer.ir.traits import COMBINE
 Node: TypeAlias = Op | Value
 
 # These work in any layout. No other op moves unless it wants to, not even a conv2d or a relu.
-_FOLLOWERS = (COMBINE, *(f"pd_op.{k}" for k in "add assign concat multiply silu swish".split()))
+_FOLLOWERS = (
+    COMBINE,
+    *(f"pd_op.{k}" for k in ["add", "assign", "concat", "multiply", "silu", "swish"]),
+)
 _SMALL_IMAGE = 64 * 64
 
 

@@ -14,14 +14,17 @@ from explorer.passes.kernel_choice import (
     plain_operands,
 )
 from explorer.passes.onednn_layouts import mark_shared_memory, onednn_source
-from explorer.passes.onednn_ops import EXTRA_ATTRS
+from explorer.passes.onednn_ops import EXTRA_ATTRS, QUANTIZE
 from explorer.rewrite import Match, Pass, rule
+from explorer.rewrite.facts import Cause
 
 
 @rule("onednn_op.*", paddle_name="plain kernel")
 def fall_back_to_plain_kernel(op: Op, match: Match) -> None:
     """The placement did not look at every dtype. An op that oneDNN cannot run goes back."""
     dtype = kernel_dtype(op)
+    if op.name == QUANTIZE and dtype != "float32":
+        match.refuse(f"there is no quantize kernel for {dtype}", cause=Cause.CRASH)
     match.require_work(not has_onednn_kernel(op.kind, dtype), "oneDNN has a kernel for it")
     match.explain(f"oneDNN has no {op.kind} for {dtype}, so {op.label} gets the plain kernel.")
     match.update(op, name=f"pd_op.{op.kind}")

@@ -11,10 +11,12 @@ from explorer.rewrite import Match, Pass, rule
 def name_the_output(fetch: Op, match: Match) -> None:
     """A shadow output gives a value the output's name, so the caller reads it where it lies."""
     value, name = fetch.operand(0), fetch.attrs["name"]
-    has_name = value.op is not None and "name" in value.op.attrs
-    match.require(not has_name, f"it hands back {value.label}, which has a name already", value.op)
     match.require(fetch.is_unused, "another op reads its result")
-    match.explain(f"{fetch.label} becomes a shadow_output, which hands back {name} without a copy.")
+    how = "without a copy"
+    if value.op is not None and "name" in value.op.attrs:
+        how = f"as a copy, since {value.label} has a name already"
+        value = match.build("scale", value, 1.0)
+    match.explain(f"{fetch.label} becomes a shadow_output, which hands back {name} {how}.")
     attrs = {"output_name": name, "col": fetch.attrs.get("col", 0)}
     match.insert(SHADOW_OUTPUT, [value], attrs, [], fetch.block, before=fetch)
     match.erase(fetch)

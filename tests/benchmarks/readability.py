@@ -17,7 +17,7 @@ def _subjects(models):
     for name in ("ppocr_det", "ppocrv4_rec"):
         path = repr(str(models.named(name)))
         yield f"{name}, bf16", f"{path}, 'bf16'"
-        yield f"{name}, built-in fusions", f"{path}, ['conv2d_bn_fuse_pass', 'clean']"
+        yield f"{name}, built-in fusions", f"{path}, target='onednn'"
         yield f"{name}, oneDNN's fusions", f"{path}, {FUSIONS}"
 
 

@@ -15,6 +15,7 @@ from explorer.passes import (
     DEFAULT_PASSES,
     OTHER_PASSES,
     inplace,
+    lowering,
     replace_fetch_with_shadow_output,
     translate_to_pir,
 )
@@ -28,6 +29,7 @@ from tests.support.parity_cases import program, relu
 RULES = {
     rule.name: rule for pass_ in (*DEFAULT_PASSES.values(), *OTHER_PASSES) for rule in pass_.rules
 }
+RULES[lowering.fall_back_to_plain_kernel.name] = lowering.fall_back_to_plain_kernel
 for module in (translate_to_pir, dead_parameter, inplace, replace_fetch_with_shadow_output):
     RULES |= {rule.name: rule for rule in module.PASS.rules}
 FOLDER = Path(explorer.passes.__file__).parent
@@ -153,8 +155,10 @@ REFUSALS = {
         "the weight is read": product,
         "it is inside a loop or a branch": lambda n, x: n.loop(x, lambda v: unread_weight(n, v)),
     },
+    "fall_back_to_plain_kernel": {
+        "there is no quantize kernel for bfloat16": lambda n, x: q(n, n.cast(x, "bfloat16")),
+    },
     "name_the_output": {
-        "it hands back x, which has a name already": lambda n, x: x,
         "another op reads its result": read_fetch,
     },
     "overwrite_operand": {

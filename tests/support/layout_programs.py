@@ -20,7 +20,10 @@ def layout_program(seed, parts=8):
 
 
 def _grown(b, values, chance):
-    x, kind = chance.choice(values[-3:]), chance.choice("pool pool unary binary concat".split())
+    x, kind = (
+        chance.choice(values[-3:]),
+        chance.choice(["pool", "pool", "unary", "binary", "concat"]),
+    )
     like = chance.choice([value for value in values if value.shape == x.shape])
     if kind == "pool":
         size, how = chance.choice([1, 3, 3, 5, 7, 9]), chance.choice(["max", "avg"])
