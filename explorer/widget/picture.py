@@ -95,13 +95,14 @@ def _side(scene: Scene, layout: Layout, expandable: bool = True) -> Json:
         "width": round(layout.width),
         "height": round(layout.height),
         "markup": scene_markup(scene, layout, expandable),
-        "core": _core(scene, layout),
+        "core": _around(scene, layout, ("context",)),
+        "changed": _around(scene, layout, ("context", "matched")),
     }
 
 
-def _core(scene: Scene, layout: Layout) -> Json:
-    """The part that must be in view: around the step's own ops, or else the whole."""
-    own = [layout.boxes[id_] for id_, node in scene.nodes.items() if node.status != "context"]
+def _around(scene: Scene, layout: Layout, left_out: tuple[str, ...]) -> Json:
+    """The part that holds the nodes of the other statuses, or else the whole."""
+    own = [layout.boxes[id_] for id_, node in scene.nodes.items() if node.status not in left_out]
     boxes = own or list(layout.boxes.values())
     left = min((box.x for box in boxes), default=0) - MARGIN
     top = min((box.y for box in boxes), default=0) - MARGIN

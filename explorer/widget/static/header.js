@@ -17,7 +17,10 @@ export function createHeader(app) {
   // The what-if's bar says what is switched off.
   const change = `${app.overview.change}.`.toLowerCase();
   const told = app.overview.notes.filter((note) => note.toLowerCase() !== change);
-  const notes = [...told.map((note) => `${note} `), ...(isForTeaching ? [teachingNote(app.overview.isLegacy)] : [])];
+  const notes = [
+    ...told.map((note) => `${note} `),
+    ...(isForTeaching ? [teachingNote(app.overview.isLegacy)] : []),
+  ];
   const groups = app.story.groups.length;
   const title = h(
     ".px-title",

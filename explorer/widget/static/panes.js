@@ -1,7 +1,7 @@
 // @ts-check
 // The drawings before and after the step, or of one op among its neighbours.
 /** @import { App } from "./types.js" */
-/** @import { Side } from "./arrangement.js" */
+/** @import { Box, Side } from "./arrangement.js" */
 import { arrange, offset } from "./arrangement.js";
 import { button, fill, h, icon, link, svg, zoomButtons } from "./dom.js";
 import { count } from "./format.js";
@@ -34,7 +34,7 @@ export function createPanes(app) {
   const buttons = h(".px-buttons", {}, zooms, fullScreenButton(room));
   const footer = h(".px-pane-footer", {}, legend, notice, buttons);
   const element = h(".px-panes", {}, room, sheet, footer);
-  /** @type {(Side & { markup: string })[]} */
+  /** @type {(Side & { markup: string, changed: Box })[]} */
   let sides = [];
 
   function fit(limits = {}) {
@@ -48,11 +48,13 @@ export function createPanes(app) {
       panes[i].style.setProperty("--px-needed", `${height}px`);
     });
     const tallest = Math.max(...sides.map((side) => side.height));
-    sides.forEach(({ width, height, core }, i) => {
+    sides.forEach(({ width, height, core, changed }, i) => {
       const box = canvases[i].getBoundingClientRect();
       // Side by side, both start at one height, so that shared ops are level.
       const level = isStacked ? core : sides[0].core;
-      const x = offset(box.width / scale, width, [core.x, core.width]);
+      // Where the step's ops do not all fit, those that it only matched give way.
+      const across = core.width * scale > box.width ? changed : core;
+      const x = offset(box.width / scale, width, [across.x, across.width]);
       const y = offset(box.height / scale, isStacked ? height : tallest, [level.y, level.height]);
       drawingIn(canvases[i]).setAttribute("transform", `translate(${x} ${y})`);
     });
