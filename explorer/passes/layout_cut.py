@@ -30,7 +30,7 @@ def wants_nhwc(op: Op) -> bool:
     if window is None or window.name != "pd_op.full_int_array":
         return False
     size, *others = window.attrs["value"]
-    if size == 1 or any(other != size for other in others):
+    if size <= 2 or any(other != size for other in others):
         return False
     # Paddle computes with the -1 of a dynamic size as if it were a number.
     _, channels, height, width = op.operand(0).shape or (0, 0, 0, 0)

@@ -34,15 +34,21 @@ def test_the_cpu_target_fuses_nothing():
 
 def test_the_cpu_target_runs_a_small_max_pool_in_nhwc_with_the_ops_that_can_follow():
     net = explorer.Builder()
-    x = net.op("pool2d", net.input("x", [1, 4, 8, 8]), [2, 2], pooling_type="max", strides=[2, 2])
+    x = net.op("pool2d", net.input("x", [1, 4, 8, 8]), [3, 3], pooling_type="max", strides=[2, 2])
     trace = explorer.trace(net.finish(net.op("tanh", net.op("swish", x))), target="cpu")
     assert work(trace) == ["transpose", "pool2d", "swish", "transpose", "tanh_"]
     assert trace.outcome == "pass"
 
 
+def test_a_pool_of_two_by_two_keeps_its_layout():
+    net = explorer.Builder()
+    x = net.op("pool2d", net.input("x", [1, 4, 8, 8]), [2, 2], pooling_type="max")
+    assert work(explorer.trace(net.finish(x), target="cpu")) == ["pool2d"]
+
+
 def test_paddle_cannot_move_a_concat_along_the_height():
     net = explorer.Builder()
-    x = net.op("pool2d", net.input("x", [1, 4, 8, 6]), [2, 2], pooling_type="max", strides=[2, 2])
+    x = net.op("pool2d", net.input("x", [1, 4, 8, 6]), [3, 3], pooling_type="max", strides=[2, 2])
     trace = explorer.trace(net.finish(net.op("concat", [x, x], axis=2)), target="cpu")
     assert [finding.kind for finding in trace.findings] == ["crash"]
 
