@@ -13,6 +13,7 @@ from explorer.tracing import Trace
 def reduce_first_fault(trace: Trace, folder: Path, step: int | None, predictor: bool) -> Section:
     reduction = _reduce(trace, folder, step, predictor)
     if reduction is None:
+        trace.review.require_not_foreseen()
         hint = " For a faulty kernel, add --target onednn --backend paddle."
         hint *= not (predictor or (trace.target and trace.backend == "paddle"))
         text = f"There is nothing to reduce: no fault was found in {trace.name}.{hint}"

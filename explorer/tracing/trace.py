@@ -189,6 +189,7 @@ class Trace:
                 return reduce_crash(self.samples, failure, folder, retrace, paddle, report)
         if step := self.first_wrong():
             return step.reduce(folder, progress)
+        self.review.require_not_foreseen()
         raise ExplorerError("No step is wrong and no pass failed, so there is nothing to reduce.")
 
     def why_not(self, op: Op | int | str) -> Table[RuleAttempt]:

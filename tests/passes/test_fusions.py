@@ -120,10 +120,12 @@ def test_paddles_wrong_fusions_are_found_and_deleting_the_pass_avoids_them(case,
         ("biased_concat/relu", "conv_concat_activation_onednn_fuse_pass"),
     ],
 )
-def test_a_crash_of_the_real_predictor_is_not_passed(case, name):
+def test_a_crash_of_the_real_predictor_is_not_passed(case, name, tmp_path):
     trace = traced(case)
     (finding,) = trace.findings
     assert (trace.outcome, finding.kind, finding.pass_name) == ("fail", "crash", name)
+    with pytest.raises(ExplorerError, match="only its predictor can show it"):
+        trace.reduce(tmp_path / "out")
     assert traced(case, delete_passes=name).outcome == "pass"
 
 

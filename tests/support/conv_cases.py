@@ -2,25 +2,15 @@
 
 from explorer.ir.attrs import Double
 from explorer.passes.onednn.activations import ACTIVATIONS, IN_PLACE
+from explorer.passes.targets import PASS_LISTS
 from tests.support.general_cases import conv_norm, half_conv_norm, norm
 from tests.support.random_graphs_ops import resized
 
 # In the predictor's order.
 CONV_FUSIONS = [
-    "depthwise_conv_onednn_pass",
-    "conv2d_bn_onednn_fuse_pass",
-    "conv2d_bias_bn_onednn_fuse_pass",
-    "conv2d_bias_fuse_pass",
-    "conv2d_transpose_bn_fuse_pass",
-    "conv2d_transpose_bias_bn_fuse_pass",
-    "conv2d_transpose_bias_fuse_pass",
-    "conv3d_bias_fuse_pass",
-    "conv_elementwise_add_onednn_fuse_pass",
-    "conv_activation_onednn_fuse_pass",
-    "conv_concat_activation_onednn_fuse_pass",
-    "batch_norm_act_fuse_pass",
-    "softplus_activation_fuse_pass",
-    "elementwise_act_onednn_fuse_pass",
+    name
+    for name in PASS_LISTS["onednn"]
+    if name.startswith(("conv", "depthwise", "batch_norm", "softplus", "elementwise"))
 ]
 CHANNEL = (1, 4, 1, 1)
 _SETTINGS = {

@@ -125,6 +125,14 @@ class Review:
             return f"No step is wrong, but see {count(number, 'warning')}."
         return f"Found {count(number, 'fault')}."
 
+    def require_not_foreseen(self) -> None:
+        """Before saying that there is nothing to reduce."""
+        if self._imitates and next(foreseen_faults(self.evidence), None):
+            raise ExplorerError(
+                "This fault is in Paddle itself, so only its predictor can show it on a smaller "
+                "program. Add backend='paddle' (--backend paddle), and reduce that."
+            )
+
     def figures(self, drift: Drift) -> str:
         is_seeded = self._has_seeded_inputs and not drift.note
         text = str(drift) if not drift.is_none or drift.note or drift.saturated else "no difference"
@@ -155,8 +163,8 @@ class Review:
             yield Finding(INCONCLUSIVE, "unchecked", summary, self._trouble)
         if self._predict and self.predictor and self.predictor.lacks_bf16:
             advice = (
-                "These are the float32 passes. Check on a CPU with AVX-512, or simulate bf16 with "
-                "--passes onednn,bf16 in place of the target."
+                "These are the float32 passes. Check on a CPU with AVX-512, or simulate bf16: leave "
+                "out --backend paddle, and for a legacy model use --passes bf16 and no target."
             )
             yield Finding(INCONCLUSIVE, "unchecked", NO_BF16, advice)
         if self._unfollowed:
