@@ -15,8 +15,8 @@ from tests.widget.test_precision_tab import ask
 pytestmark = pytest.mark.paddle
 
 
-def assert_equal(graph, target):
-    parity = compare(graph, target)
+def assert_equal(graph, target, deleted=()):
+    parity = compare(graph, target, deleted)
     assert not parity.differences, str(parity)
     assert not parity.unforeseen, str(parity)
     assert parity.compared
@@ -28,9 +28,16 @@ def test_examples(name, target):
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize(("name", "target"), [("ppocrv4_rec", "bf16"), ("slanet", "onednn")])
-def test_public_models(corpus, name, target):
-    assert_equal(explorer.load(corpus / "models" / name), target)
+def test_a_public_model_in_bf16(corpus):
+    # Folding runs bf16 kernels, which not every CPU has.
+    assert_equal(
+        explorer.load(corpus / "models" / "ppocrv4_rec"), "bf16", ["constant_folding_pass"]
+    )
+
+
+@pytest.mark.corpus
+def test_a_public_model_with_a_loop(corpus):
+    assert_equal(explorer.load(corpus / "models" / "slanet"), "onednn")
 
 
 def test_a_transformer(tmp_path):

@@ -111,20 +111,28 @@ def test_a_repair_that_was_not_tried_is_advice_everywhere(predictor, runner, rea
         assert "advice" in text
 
 
+def test_a_pin_that_makes_matters_worse_is_explained():
+    net = explorer.Builder("cancelling")
+    x, offset = net.input("x", [8, 8]), net.weight("offset", [30.0])
+    first, second = (net.op("add", x, offset, struct_name=name) for name in "AB")
+    trace = traced(net.finish(net.op("subtract", net.op("subtract", first, second), x)))
+    pinned = trace.pin("A")
+    assert not trace.accuracy().note
+    assert "amplifies small differences" in pinned.accuracy().note
+    assert any("The pins make the SQNR worse" in each.summary for each in pinned.findings)
+
+
 @pytest.mark.corpus
-def test_a_pin_that_makes_matters_worse_is_explained(corpus):
+def test_the_predictors_pipeline_keeps_the_recognisers_answers(corpus):
     folder = corpus / "models" / "ppocrv4_rec"
-    trace = traced(folder, feeds=folder / "feeds.npz")
-    accuracy, pinned = trace.accuracy(), trace.pin("fused_conv2d").accuracy()
-    assert (accuracy.overall.top1, accuracy.note) == (1, "")
-    assert pinned.overall.sqnr_db < accuracy.overall.sqnr_db
-    assert "amplifies small differences" in pinned.note
+    drift = traced(folder, feeds=folder / "feeds.npz").accuracy().overall
+    assert (drift.top1, drift.sqnr_db > 15) == (1, True)
 
 
 @pytest.mark.paddle
 def test_paddles_own_placement_honours_a_pinned_model():
     pinned = traced(explorer.example("digits_cnn"), pins=["fused_conv2d", "softmax"])
-    parity = compare(pinned.pinned_model(), "bf16")
+    parity = compare(pinned.pinned_model(), "bf16", ["constant_folding_pass"])
     assert not parity.differences
     assert not parity.failure
     assert not {"fused_conv2d", "softmax"} & in_bf16(parity.result).keys()

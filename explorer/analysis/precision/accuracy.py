@@ -69,10 +69,10 @@ def worsening(before: Drift, after: Drift, pins: str = "The pins make") -> str:
     """A remark on pins that lower the SQNR, or nothing."""
     if not after.sqnr_db < before.sqnr_db - _NOTICEABLE_DB:
         return ""
+    change = f"from {before.sqnr_db:z.1f} to {after.sqnr_db:z.1f} dB".replace("inf", "∞")
     return (
-        f"{pins} the SQNR worse, from {before.sqnr_db:z.1f} to {after.sqnr_db:z.1f} dB. The model "
-        "amplifies small differences, and rounding errors that cancelled no longer do. Leave a "
-        "margin, and confirm on other samples."
+        f"{pins} the SQNR worse, {change}. The model amplifies small differences, so a pin can "
+        "hurt by chance. Leave a margin, and confirm on other samples."
     )
 
 
