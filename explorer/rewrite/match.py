@@ -77,12 +77,18 @@ class Match(Editor):
             self.refuse(reason, op, self._neighbour_cause(value))
         self.progress += 1
         self.matched.append(op)
-        if not shared and not value.has_one_use:
-            other = next((user for user in value.users if user not in self.matched), None)
-            if other is None:
-                self.refuse(f"the result of {op.label} is read more than once", self.root)
-            self.refuse(f"the result of {op.label} is also read by {other.label}", other)
+        if not shared:
+            self.require_no_other_reader(value)
         return op
+
+    def require_no_other_reader(self, value: Value, uses: int = 1) -> None:
+        """Go on only if `value` has just the `uses` that the pattern makes of it."""
+        if value.use_count == uses:
+            return
+        result = f"the result of {value.op.label}" if value.op else value.label
+        if other := next((user for user in value.users if user not in self.matched), None):
+            self.refuse(f"{result} is also read by {other.label}", other)
+        self.refuse(f"{result} is read more than once", self.root)
 
     def only_user(self, value: Value, *names: str) -> Op:
         """The one op that reads `value`, which must be one of `names`. It joins the match."""

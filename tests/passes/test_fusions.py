@@ -69,6 +69,7 @@ def test_bf16_runs_every_pass_of_its_list_in_order():
     ("case", "fusion", "reason"),
     [
         ("conv/shared", "conv2d + relu", "the result of conv2d #2 is also read by sin #3"),
+        ("doubled_conv", "conv2d + add", "the result of conv2d #2 is read more than once"),
         ("conv/silu", "conv2d + silu", "swish is the same function, and does fuse"),
         ("conv/large_epsilon", "conv2d + batch_norm_", "0.01, is outside 0 to 0.001"),
         ("run_time_bias", "conv2d + add", "the bias is not a parameter"),

@@ -14,7 +14,7 @@ from explorer.passes.onednn.activations import (
     require_rising,
 )
 from explorer.passes.onednn.convolutions import CONVOLUTIONS, fused_convolution
-from explorer.passes.onednn.patterns import chain, part, require_no_other_reader
+from explorer.passes.onednn.patterns import chain, part
 from explorer.rewrite import Match, Pass, rule
 from explorer.rewrite.facts import Cause
 
@@ -45,7 +45,7 @@ def activation_through_concat(activation: Op, match: Match) -> Value:
     combine = part(match, concat.inputs[0], COMBINE)
     convs = [part(match, value, *CONVOLUTIONS) for value in combine.inputs]
     for op in (concat, combine, *convs):
-        require_no_other_reader(match, op)
+        match.require_no_other_reader(op.output)
     axis = match.producer(concat.inputs[1], "pd_op.full")
     _require_joinable(convs, concat, match)
     require_not_in_place(activation, match)

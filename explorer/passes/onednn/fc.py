@@ -9,7 +9,6 @@ from explorer.passes.onednn.patterns import (
     chain,
     either_operand,
     part,
-    require_no_other_reader,
     written,
 )
 from explorer.rewrite import Match, Pass, rule
@@ -52,7 +51,7 @@ def flattened_matmul_to_fc(add: Op, match: Match, side: int) -> Value:
     matmul = part(match, reshape.inputs[0], "pd_op.matmul")
     x, weight = (part(match, operand, "pd_op.reshape") for operand in matmul.inputs)
     for op in (reshape, matmul, x, weight):
-        require_no_other_reader(match, op)
+        match.require_no_other_reader(op.output)
     shape, *_ = (written(match, op, "shape") for op in (reshape, x, weight))
     match.require(len(x.operand(0).shape or ()) > 1, f"{x.label} reads a vector", x)
     bias = add.operand(1 - side)

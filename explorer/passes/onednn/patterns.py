@@ -55,7 +55,7 @@ def chain(match: Match, value: Value | None, *names: str | tuple[str, ...]) -> l
         values.append(op.inputs[0])
     ops = match.matched[-len(names) :]
     for op in ops:
-        require_no_other_reader(match, op)
+        match.require_no_other_reader(op.output)
     return ops
 
 
@@ -66,13 +66,6 @@ def part(match: Match, value: Value | None, *names: str) -> Op:
     except Refused as refused:
         refused.cause = Cause.NO_PATTERN
         raise
-
-
-def require_no_other_reader(match: Match, op: Op, uses: int = 1) -> None:
-    if op.output.use_count != uses:
-        users = op.output.users
-        other = next((user for user in users if user not in match.matched), users[0])
-        match.refuse(f"the result of {op.label} is also read by {other.label}", other)
 
 
 def written(match: Match, op: Op, what: str, index: int = 1) -> list[int]:

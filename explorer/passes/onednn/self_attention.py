@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from explorer.ir import Op, Value
 from explorer.passes.onednn.absorbing import build_in_place_of
-from explorer.passes.onednn.patterns import part, require_no_other_reader, written
+from explorer.passes.onednn.patterns import part, written
 from explorer.rewrite import Match, Pass, rule
 
 
@@ -22,7 +22,7 @@ def fuse_self_attention(last: Op, match: Match) -> Value:
     slices = [part(match, value, "pd_op.slice") for value in q_k_v]
     first = _sliced_transpose(slices, match)
     for op in (mix, softmax, scores, keys, *slices):
-        require_no_other_reader(match, op)
+        match.require_no_other_reader(op.output)
     for op in (scores, mix):
         is_plain = not (op.attrs["transpose_x"] or op.attrs["transpose_y"])
         match.require(is_plain, f"{op.label} transposes an operand itself", op)
@@ -41,7 +41,7 @@ def _sliced_transpose(slices: list[Op], match: Match) -> Op:
         match.require(op.inputs[0] is first.output, f"{op.label} does not read {first.label}", op)
         written(match, op, "start", 1)
         written(match, op, "end", 2)
-    require_no_other_reader(match, first, uses=3)
+    match.require_no_other_reader(first.output, uses=3)
     return first
 
 
