@@ -74,6 +74,11 @@ def html_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     )
 
 
+def html_paragraph(text: str, lead: str = "") -> str:
+    opening = f"<b>{escape(lead)}</b> " if lead else ""
+    return f'<p class="tex2jax_ignore mathjax_ignore">{opening}{escape(text)}</p>'
+
+
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, tuple | list):
         value = value[0] if len(value) == 1 else "; ".join(map(str, value))

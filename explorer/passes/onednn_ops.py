@@ -9,9 +9,9 @@ from explorer.ir import Op
 _TYPED = {"mkldnn_data_type": "float32", "onednn_data_type": ""}
 _CONVOLUTION = {**_TYPED, "is_test": True, "force_fp32_output": False}
 _QUANTISABLE = {**_TYPED, "use_quantizer": False}
-_ACTIVATION = {"fuse_activation": "", "fuse_alpha": 0.0, "fuse_beta": 0.0}
+NO_ACTIVATION = {"fuse_activation": "", "fuse_alpha": 0.0, "fuse_beta": 0.0}
 FUSED_CONVOLUTION = {
-    **_ACTIVATION,
+    **NO_ACTIVATION,
     "fuse_residual_connection": False,
     "scale_in": 1.0,
     "scale_in_eltwise": 1.0,
@@ -30,7 +30,7 @@ _EXTRAS: dict[str, dict[str, Any]] = {
     "batch_norm batch_norm_": {"fuse_with_relu": False},
     "concat prior_box reshape reshape_": _QUANTISABLE,
     "conv2d conv2d_transpose": _CONVOLUTION,
-    "conv2d_transpose_bias": {**_CONVOLUTION, **_ACTIVATION, "fuse_relu": False},
+    "conv2d_transpose_bias": {**_CONVOLUTION, **NO_ACTIVATION, "fuse_relu": False},
     "conv3d lrn": {"is_test": True},
     "depthwise_conv2d": {
         **_CONVOLUTION,

@@ -128,8 +128,8 @@ def choose_target(given: object) -> str:
 
 
 def has_avx512() -> bool:
-    core = getattr(np, "_core", None) or getattr(np, "core")  # noqa: B009
-    return bool(core._multiarray_umath.__cpu_features__.get("AVX512F"))
+    features = np._core._multiarray_umath.__cpu_features__  # type: ignore[attr-defined]
+    return bool(features.get("AVX512F"))
 
 
 def names_run(setup: Setup) -> list[str]:

@@ -7,11 +7,11 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 
 import numpy as np
 
+from explorer.analysis.table import html_paragraph
 from explorer.draw import graph_svg
 from explorer.draw.embed import as_img
 from explorer.errors import ExplorerError
@@ -60,7 +60,7 @@ class Reduction:
 
     def _repr_html_(self) -> str:
         picture = as_img(self.picture, "The reduced program") if self.picture else ""
-        return f'<p class="tex2jax_ignore mathjax_ignore">{escape(self.summary)}</p>{picture}'
+        return html_paragraph(self.summary) + picture
 
 
 def write_reproduction(

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from functools import partial
 from html import escape
 
-from explorer.analysis.table import html_table
+from explorer.analysis.table import html_paragraph, html_table
 from explorer.check.verdict import WRONG
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, drift_between
@@ -76,9 +76,8 @@ class Comparison:
             for real in [each.review.measured or None]
         ]
         table = html_table(["", "outcome", "passes", "ops at the end", "real run"], rows)
-        headline, *rest = map(escape, self.lines)
-        paragraphs = (f'<p class="tex2jax_ignore mathjax_ignore">{line}</p>' for line in rest)
-        return f"<b>{headline}</b>{''.join(paragraphs)}{table}"
+        headline, *rest = self.lines
+        return f"<b>{escape(headline)}</b>{''.join(map(html_paragraph, rest))}{table}"
 
 
 def compare(

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from explorer.analysis.table import html_table
+from explorer.analysis.table import html_paragraph, html_table
 from explorer.check.checker import Checker
 from explorer.check.verdict import VERDICTS, Verdict
 from explorer.errors import ExplorerError
@@ -26,7 +26,7 @@ def trace_html(title: str, notes: Sequence[str], checker: Checker, review: Revie
     try:
         answer = _answer(review)
     except ExplorerError as error:
-        answer = _paragraph(f"There is no outcome, because the checks stopped. {error}")
+        answer = html_paragraph(f"There is no outcome, because the checks stopped. {error}")
     rows = []
     for number, run in enumerate(checker.history.runs):
         drifts = map(review.figures, checker.drifts[number : number + 1])
@@ -35,24 +35,19 @@ def trace_html(title: str, notes: Sequence[str], checker: Checker, review: Revie
             [run.name, run.stop - run.start, verdicts, next(drifts, None), " ".join(run.notes)]
         )
     table = html_table(["pass", "steps", "verdicts", "drift of the outputs", ""], rows)
-    return f"<b>{escape(title)}</b>{answer}{table}{''.join(map(_paragraph, notes))}"
+    return f"<b>{escape(title)}</b>{answer}{table}{''.join(map(html_paragraph, notes))}"
 
 
 def _answer(review: Review) -> str:
     findings = review.findings()
-    opening = _paragraph(review.headline, f"Outcome: {outcome_of(findings)}.")
+    opening = html_paragraph(review.headline, f"Outcome: {outcome_of(findings)}.")
     shown = findings[:_SHOWN_FINDINGS]
     rows = [[each.severity, each.summary, each.advice] for each in shown]
     table = html_table(["", "finding", "what to do"], rows) if rows else ""
     hidden = len(findings) - len(shown)
     return (
         opening
-        + _paragraph(review.measured) * bool(review.measured)
+        + html_paragraph(review.measured) * bool(review.measured)
         + table
-        + _paragraph(f"trace.findings has {count(hidden, 'more finding')}.") * bool(hidden)
+        + html_paragraph(f"trace.findings has {count(hidden, 'more finding')}.") * bool(hidden)
     )
-
-
-def _paragraph(text: str, lead: str = "") -> str:
-    opening = f"<b>{escape(lead)}</b> " if lead else ""
-    return f'<p class="tex2jax_ignore mathjax_ignore">{opening}{escape(text)}</p>'

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from html import escape
 
 import numpy as np
 
 from explorer.analysis.scales import ScaleRow, Scales
 from explorer.analysis.scales.mending import StoredScale, cannot_mend, why_fixed
-from explorer.analysis.table import html_table
+from explorer.analysis.table import html_paragraph, html_table
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.evaluate.outputs import SampleOutputs, read_outputs
@@ -63,7 +62,7 @@ class Mend:
         text = " ".join([f"Changed the scale {self.change}.", *self.remarks])
         drifts = [("before", self.before), ("after", self.after)]
         table = html_table(["", f"drift from {self.reference}"], drifts)
-        return f'<p class="tex2jax_ignore mathjax_ignore">{escape(text)}</p>{table}'
+        return html_paragraph(text) + table
 
 
 def mend_scale(

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Generic, Protocol, TypeVar
 
 from explorer.analysis.precision.accuracy import worsening
 from explorer.analysis.precision.goal import Goal
 from explorer.analysis.precision.pin_search import PinSearch, PinSet
-from explorer.analysis.table import html_table
+from explorer.analysis.table import html_paragraph, html_table
 from explorer.evaluate.drift import Drift
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph
@@ -97,7 +96,7 @@ class Repair(Generic[Traced]):
         drifts = [("before", self.before), ("after", self.after)]
         pins = zip(self.pins, self.layers, strict=True)
         return (
-            f'<p class="tex2jax_ignore mathjax_ignore">{escape(self.summary)}</p>'
+            html_paragraph(self.summary)
             + html_table(["", "drift from the float32 run"], drifts)
             + (html_table(["keep in float32", "layer"], pins) if self.pins else "")
         )

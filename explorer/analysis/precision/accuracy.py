@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from html import escape
 from numbers import Real
 from reprlib import repr as brief
 from typing import Any, TypeAlias
@@ -14,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from explorer.analysis.precision.baseline import Baseline, run_sample
-from explorer.analysis.table import html_table
+from explorer.analysis.table import html_paragraph, html_table
 from explorer.errors import ExplorerError
 from explorer.evaluate.drift import Drift, DriftMeter
 from explorer.evaluate.outputs import SampleOutputs
@@ -62,7 +61,7 @@ class Accuracy:
             if self.metric is not None:
                 rows.append(["highest metric", None, self.worst_metric])
         columns = ["", "drift from the float32 run", "" if self.metric is None else "metric"]
-        return html_table(columns, rows) + (f"<p>{escape(self.note)}</p>" if self.note else "")
+        return html_table(columns, rows) + (html_paragraph(self.note) if self.note else "")
 
 
 def worsening(before: Drift, after: Drift, pins: str = "The pins make") -> str:

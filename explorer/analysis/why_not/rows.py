@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Literal, TypeVar
 
-from explorer.analysis.table import Formats, Table
+from explorer.analysis.table import Formats, Table, html_paragraph
 from explorer.ir.op import OpLabel
 
 Row = TypeVar("Row")
@@ -76,7 +75,7 @@ class Sentences(Table[Row]):
 
     def _repr_html_(self) -> str:
         notes = self.notes or ([] if self else [str(self)])
-        said = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(n)}</p>' for n in notes)
+        said = "".join(map(html_paragraph, notes))
         return said + (super()._repr_html_() if self else "")
 
 

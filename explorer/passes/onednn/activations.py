@@ -9,6 +9,7 @@ from explorer.ir import Op
 from explorer.ir.attrs import as_float32
 from explorer.ir.traits import base_kind
 from explorer.passes.common import note_paddle_fails
+from explorer.passes.onednn.patterns import written_number
 from explorer.rewrite import Match
 
 
@@ -59,16 +60,10 @@ def activation_attrs(
     if name == "gelu":
         name = "gelu_tanh" if op.attrs["approximate"] else exact_gelu
     if name == "clip":
-        numbers = [_bound(op, index, match) for index in (1, 2)]
+        reason = f"a bound of {op.label} is a tensor, not a plain number"
+        numbers = [written_number(match, op, index, reason) for index in (1, 2)]
     alpha, beta = map(width, numbers)
     return {"fuse_activation": name, "fuse_alpha": alpha, "fuse_beta": beta}
-
-
-def _bound(clip: Op, index: int, match: Match) -> float:
-    source = clip.operand(index).op
-    is_number = source is not None and source.name == "pd_op.full"
-    match.require(is_number, f"a bound of {clip.label} is a tensor, not a plain number", source)
-    return float(match.producer(clip.inputs[index], "pd_op.full").attrs["value"])
 
 
 def require_not_in_place(op: Op, match: Match) -> None:

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.ir import BOOKKEEPING, Op, Value
-from explorer.passes.onednn_ops import EXTRA_ATTRS, FUSED_CONVOLUTION
+from explorer.passes.onednn_ops import EXTRA_ATTRS, FUSED_CONVOLUTION, NO_ACTIVATION
 from explorer.rewrite import Match
 
 _TYPED = {"mkldnn_data_type": "float32", "onednn_data_type": "", "force_fp32_output": False}
-_ACTIVATION = {"fuse_activation": "", "fuse_alpha": 0.0, "fuse_beta": 0.0}
 _SCALES = {"fused_output_scale": 1.0, "scale_x": 1.0, "scale_y": 1.0, "scale_out": 1.0}
-_ELEMENTWISE = {**_ACTIVATION, **_SCALES, "axis": -1, "fused_unsqueeze2_axes": []}
+_ELEMENTWISE = {**NO_ACTIVATION, **_SCALES, "axis": -1, "fused_unsqueeze2_axes": []}
 
 # The attributes of each fused op while nothing has been fused into it.
 NEUTRAL_ATTRS: dict[str, dict[str, Any]] = {
@@ -22,10 +21,10 @@ NEUTRAL_ATTRS: dict[str, dict[str, Any]] = {
     "fused_elementwise_add": _ELEMENTWISE,
     "fused_elementwise_sub": _ELEMENTWISE,
     "fused_elementwise_mul": _ELEMENTWISE,
-    "fused_softplus": _ACTIVATION,
+    "fused_softplus": NO_ACTIVATION,
     "fused_matmul": {
         **_TYPED,
-        **_ACTIVATION,
+        **NO_ACTIVATION,
         **_SCALES,
         **{f"fused_{op}_{at}": [] for op in ("reshape", "transpose") for at in ("x", "y", "out")},
         "matmul_alpha": 1.0,
@@ -34,7 +33,7 @@ NEUTRAL_ATTRS: dict[str, dict[str, Any]] = {
     "fused_elementwise_div": _ELEMENTWISE,
     "fc": {
         **_TYPED,
-        **_ACTIVATION,
+        **NO_ACTIVATION,
         **dict.fromkeys(("fused_output_scale", "scale_in", "scale_out"), 1.0),
         "fused_reshape2_shape": [],
         "scale_weights": [1.0],

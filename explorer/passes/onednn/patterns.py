@@ -76,11 +76,16 @@ def written(match: Match, op: Op, what: str, index: int = 1) -> list[int]:
     return [*map(int, match.producer(op.inputs[index], "pd_op.full_int_array").attrs["value"])]
 
 
+def written_number(match: Match, op: Op, index: int, reason: str) -> float:
+    """An operand that must be one number written in the program. `reason` refuses any other."""
+    source = op.operand(index).op
+    match.require(source is not None and source.name == "pd_op.full", reason, source)
+    return float(match.producer(op.inputs[index], "pd_op.full").attrs["value"])
+
+
 def pure_factor(match: Match, scale: Op) -> float:
     """The number that `scale` multiplies by. It must add nothing."""
-    source, bias = scale.operand(1).op, scale.attrs["bias"]
-    is_written = source is not None and source.name == "pd_op.full"
-    match.require(is_written, f"the factor of {scale.label} is a tensor, not a number", source)
-    factor = match.producer(scale.inputs[1], "pd_op.full").attrs["value"]
+    reason, bias = f"the factor of {scale.label} is a tensor, not a number", scale.attrs["bias"]
+    factor = written_number(match, scale, 1, reason)
     match.require(bias == 0, f"{scale.label} also adds {bias:g}", scale)
-    return float(factor)
+    return factor
