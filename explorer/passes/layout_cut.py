@@ -49,7 +49,7 @@ def images_read(op: Op) -> list[Value]:
     return [value for value in (op.inputs[:1] if has_settings else op.inputs) if value]
 
 
-def nodes_to_move(seed: Op) -> list[Node]:
+def nodes_to_move(seed: Op) -> set[Node]:
     """The NHWC side of the cheapest cut between the ops that want NHWC and those that must stay.
 
     An edge costs the transpose that it would need, and a value's readers share one.
@@ -75,7 +75,7 @@ def nodes_to_move(seed: Op) -> list[Node]:
         for first, second in path:
             room[first][second] -= flow
             room[second][first] += flow
-    return [node for node in free if node not in reached]
+    return {node for node in free if node not in reached}
 
 
 def _reach(room: dict[object, dict[object, Fraction | float]]) -> dict[object, object]:

@@ -34,7 +34,7 @@ def move_to_nhwc(op: Op, match: Match) -> None:
     )
 
 
-def _crossing_uses(value: Value, moved: list[Node]) -> list[Use]:
+def _crossing_uses(value: Value, moved: set[Node]) -> list[Use]:
     """The uses that take the other layout than the one in which `value` is made."""
     return [use for use in value.uses if (use.op in moved) != (value.op in moved)]
 
@@ -59,7 +59,7 @@ def _turn_axis(concat: Op, match: Match) -> None:
     match.update(concat, inputs=[concat.inputs[0], match.build("gather", axes, place, axis=0)])
 
 
-def _transpose(value: Value, uses: list[Use], moved: list[Node], match: Match) -> bool:
+def _transpose(value: Value, uses: list[Use], moved: set[Node], match: Match) -> bool:
     if not uses or value.op is None:
         return False
     perm = _TO_NCHW if value.op in moved else _TO_NHWC

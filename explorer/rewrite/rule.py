@@ -120,7 +120,7 @@ class Pass:
         return all(rule.is_builtin for rule in self.rules)
 
     def scans_block(self, block: Block) -> bool:
-        return self.depth in (None, block.depth)
+        return self.depth is None or self.depth == block.depth
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}: {len(self.rules)} rules>"

@@ -94,7 +94,7 @@ class MissedFusions:
         rows = [row for row, _ in self.groups]
         return Sentences(rows, "reasons", _COLUMNS, [self.summary], {"share": percent})
 
-    @property
+    @cached_property
     def summary(self) -> str:
         if not self.has_fusions:
             return f"{_NO_FUSIONS} {_USE_TARGET}"
