@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 
 from explorer.analysis.precision.accuracy import Metric, accuracy_of, measure_accuracy
@@ -24,25 +26,24 @@ _NO_TARGET = (
     "these passes are not those of Paddle's predictor. Use target='bf16' for a repair that the "
     "predictor honours"
 )
+_NO_PADDLE = "Paddle is not installed, so the pins were only simulated"
+_NO_SWITCH = "Paddle cannot switch off one pattern or match, as this trace does"
 
 
+@dataclass(frozen=True)
 class SimulatedTrials:
     """`untried` says why the real predictor is not used."""
 
-    def __init__(
-        self, request: Request, history: History, baseline: Baseline, metric: Metric | None
-    ) -> None:
-        self._request, self._history = request, history
-        self._baseline, self._metric = baseline, metric
-        self.fences = Fences(history) if request.takes_fences else None
-        self.untried = _NO_TARGET
-
-    def allows(self, op_id: int) -> bool:
-        return self.fences is None or self.fences.can_hold(op_id)
+    request: Request
+    history: History
+    baseline: Baseline
+    metric: Metric | None
+    fences: Fences | None
+    untried: str
 
     def measure(self, ops: Sequence[int], report: Progress) -> PinSet:
-        history = self._request.pinning(ops).run(self._history) if ops else self._history
-        accuracy = measure_accuracy(self._baseline, history.result, self._metric, report)
+        history = self.request.pinning(ops).run(self.history) if ops else self.history
+        accuracy = measure_accuracy(self.baseline, history.result, self.metric, report)
         return PinSet(frozenset(ops), accuracy, history)
 
 
@@ -54,18 +55,15 @@ class RealTrials:
     def __init__(
         self,
         request: Request,
-        history: History,
+        fences: Fences,
         baseline: Baseline,
         metric: Metric | None,
         runner: Runner,
     ) -> None:
-        self._request, self._given = request, [pin.id for pin in history.pins]
-        self._baseline, self._metric, self._runner = baseline, metric, runner
-        self.fences = Fences(history)
+        assert request.setup is not None
+        self._setup = request.setup.without(*(switch.key for switch in request.off))
+        self.fences, self._baseline, self._metric, self._runner = fences, baseline, metric, runner
         self._first = self._run(())
-
-    def allows(self, op_id: int) -> bool:
-        return self.fences.can_hold(op_id)
 
     def measure(self, ops: Sequence[int], report: Progress) -> PinSet | None:
         """None if the predictor fails with these pins."""
@@ -75,10 +73,8 @@ class RealTrials:
             return None
 
     def _run(self, ops: Sequence[int]) -> PinSet:
-        assert self._request.setup is not None
-        model, feeds = self.fences.model([*self._given, *ops]), self._baseline.samples.feeds
-        off = (switch.key for switch in self._request.off if switch.kind == "pass")
-        answer = self._runner.run(runnable(model), feeds, self._request.setup.without(*off), True)
+        model, feeds = self.fences.model(ops), self._baseline.samples.feeds
+        answer = self._runner.run(runnable(model), feeds, self._setup, True)
         if answer.ending != "done":
             raise _NotRun("Paddle's predictor fails on this model. trace.run_predictor() says why")
         if not answer.used_bf16:
@@ -99,20 +95,19 @@ class _NotRun(Exception):
 def open_trials(
     request: Request, history: History, baseline: Baseline, metric: Metric | None
 ) -> Iterator[SimulatedTrials | RealTrials]:
-    simulated = SimulatedTrials(request, history, baseline, metric)
-    if not request.takes_fences:
-        yield simulated
+    fences = Fences(history) if request.takes_fences else None
+    simulated = partial(SimulatedTrials, request, history, baseline, metric, fences)
+    if fences is None:
+        yield simulated(_NO_TARGET)
     elif request.paddle is None and find_spec("paddle") is None:
-        simulated.untried = "Paddle is not installed, so the pins were only simulated"
-        yield simulated
+        yield simulated(_NO_PADDLE)
     elif any(switch.kind != "pass" for switch in request.off):
-        simulated.untried = "Paddle cannot switch off one pattern or match, as this trace does"
-        yield simulated
+        yield simulated(_NO_SWITCH)
     else:
         with open_predictor(request.paddle or PaddleProcess()) as runner:
-            trials: SimulatedTrials | RealTrials = simulated
+            trials: SimulatedTrials | RealTrials
             try:
-                trials = RealTrials(request, history, baseline, metric, runner)
+                trials = RealTrials(request, fences, baseline, metric, runner)
             except (_NotRun, ExplorerError) as reason:
-                simulated.untried = str(reason).rstrip(".")
+                trials = simulated(str(reason).rstrip("."))
             yield trials

@@ -33,7 +33,7 @@ def inquiry_into(request: Request, checker: Checker) -> Iterator[Inquiry]:
     was_translated = is_legacy(request.graph) and not is_legacy(first)
     is_fenced = bool(history.pins) and request.takes_fences
     if is_fenced:
-        first = Fences(history).model(pin.id for pin in history.pins)
+        first = Fences(history).model()
     traced = Traced(
         graph=request.graph if was_translated else first,
         samples=checker.samples.feeds,

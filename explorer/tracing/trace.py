@@ -9,11 +9,10 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy, worsening
+from explorer.analysis.precision.accuracy import Accuracy, Metric, measure_accuracy
 from explorer.analysis.precision.baseline import Baseline
 from explorer.analysis.precision.conversions import Conversion, Conversions
 from explorer.analysis.precision.decisions import Decisions, Placement
-from explorer.analysis.precision.fences import Fences
 from explorer.analysis.precision.goal import Goal, require_number
 from explorer.analysis.precision.pin_search import PinSearch
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
@@ -41,7 +40,7 @@ from explorer.reduce.reproduction import Reduction
 from explorer.replay.backend import Failure, Replay
 from explorer.rewrite import History, ThreadCursor
 from explorer.rewrite.switches import Switch
-from explorer.tracing import by_hand
+from explorer.tracing import by_hand, pinning
 from explorer.tracing.caveats import BUILT_IN, caveats
 from explorer.tracing.display import trace_html
 from explorer.tracing.findings.finding import COLUMNS as FINDING_COLUMNS
@@ -328,11 +327,7 @@ class Trace:
 
     @cached_property
     def _remark_on_pins(self) -> str:
-        if not self.pins or not self.request.can_repeat:
-            return ""
-        graphs = replace(self.request, pins=()).run().result, self.result
-        before, after = (measure_accuracy(self.baseline, graph).overall for graph in graphs)
-        return worsening(before, after)
+        return pinning.remark_on_pins(self.request, self.history, self.baseline)
 
     @property
     def pins(self) -> tuple[OpLabel, ...]:
@@ -341,11 +336,7 @@ class Trace:
 
     def pinned_model(self) -> Graph:
         """The model with the pins written into it, so that Paddle's predictor honours them."""
-        if not self.request.takes_fences:
-            raise ExplorerError(
-                "Pins can be written only into a PIR model that is traced with target='bf16'."
-            )
-        return Fences(self.history).model(pin.id for pin in self.pins)
+        return pinning.pinned_model(self.request, self.history)
 
     def pin(self, *pins: Pins) -> Trace:
         """A new trace that also keeps these ops, op types or layers in float32."""

@@ -64,9 +64,13 @@ class Accuracy:
         return html_table(columns, rows) + (html_paragraph(self.note) if self.note else "")
 
 
+def is_worse(before: Drift, after: Drift) -> bool:
+    return after.sqnr_db < before.sqnr_db - _NOTICEABLE_DB
+
+
 def worsening(before: Drift, after: Drift, pins: str = "The pins make") -> str:
     """A remark on pins that lower the SQNR, or nothing."""
-    if not after.sqnr_db < before.sqnr_db - _NOTICEABLE_DB:
+    if not is_worse(before, after):
         return ""
     change = f"from {before.sqnr_db:z.1f} to {after.sqnr_db:z.1f} dB".replace("inf", "∞")
     return (

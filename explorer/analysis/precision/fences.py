@@ -34,14 +34,16 @@ class Fences:
         position = placement_start(history)
         self._model, self._baseline = history.first, Cursor(history).seek(position)
         self._origins = _origins(history, position)
+        self._pinned = [pin.id for pin in history.pins]
 
     def can_hold(self, op_id: int) -> bool:
         return self._places(self._baseline.ops_by_id[op_id]) is not None
 
-    def model(self, op_ids: Iterable[int]) -> Graph:
+    def model(self, more: Iterable[int] = ()) -> Graph:
+        """With the history's own pins, and the ops with the ids in `more`."""
         graph = self._model.copy()
         editor = Editor(graph)
-        for op in map(self._baseline.ops_by_id.__getitem__, op_ids):
+        for op in map(self._baseline.ops_by_id.__getitem__, [*self._pinned, *more]):
             if (places := self._places(op)) is None:
                 raise ExplorerError(
                     f"The pin on {op.label} cannot be written into the model: a pass makes that "

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Protocol
 
-from explorer.analysis.precision.accuracy import Accuracy, worsening
+from explorer.analysis.precision.accuracy import Accuracy, is_worse
+from explorer.analysis.precision.fences import Fences
 from explorer.analysis.precision.goal import Goal
 from explorer.analysis.precision.prices import Pricer
 from explorer.errors import ExplorerError
@@ -34,7 +35,10 @@ class PinSet:
 
 
 class Trials(Protocol):
-    def allows(self, op_id: int) -> bool: ...
+    """With `fences`, only the ops that they can hold are tried."""
+
+    @property
+    def fences(self) -> Fences | None: ...
 
     def measure(self, ops: Sequence[int], report: Progress) -> PinSet | None: ...
 
@@ -91,8 +95,8 @@ class PinSearch:
         facts = (fact for rewrite in self.history.rewrites for fact in rewrite.facts)
         decided = (fact.op for fact in facts if isinstance(fact, Decision))
         ops = dict.fromkeys([*(row.op_id for row in ranked), *decided])
-        present = self.pricer.baseline.graph.ops_by_id
-        return [id_ for id_ in ops if id_ in present and self.trials.allows(id_)]
+        present, fences = self.pricer.baseline.graph.ops_by_id, self.trials.fences
+        return [id_ for id_ in ops if id_ in present and (not fences or fences.can_hold(id_))]
 
     def _meets(self, ids: Sequence[int]) -> bool:
         ops = frozenset(ids)
@@ -107,7 +111,7 @@ class PinSearch:
             self.tried[ops] = found is not None and self.goal.is_met(found.accuracy)
             if found is not None:
                 self.best = min(self.best, found, key=self._badness)
-                if worsening(self.first.accuracy.overall, found.accuracy.overall):
+                if is_worse(self.first.accuracy.overall, found.accuracy.overall):
                     self.worse.append((ops, found.accuracy.overall))
         return self.tried[ops]
 
