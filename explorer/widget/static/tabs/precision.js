@@ -14,7 +14,7 @@ const VIEWS = [
   { title: "Conversions", create: createConversions, dated: true, inspects: true },
   { title: "Price", create: createPrice, inspects: true },
   { title: "What if", create: createWhatIf, needsKernel: true },
-  { title: "Repair", create: createRepair, needsKernel: true },
+  { title: "Repair", create: createRepair, needsKernel: true, mayBeReal: true },
 ];
 
 export function create(app) {
@@ -38,7 +38,7 @@ export function create(app) {
     if (!made.has(view)) made.set(view, view.create(app, tab));
     const { element, update: updateView } = made.get(view);
     if (content.firstChild !== element) fill(content, element);
-    const how = view.title === "Repair" ? "" : " · simulated";
+    const how = view.mayBeReal ? "" : " · simulated";
     fill(moment, view.dated ? asOf(app) : `The result against float32${how}`);
     inspector.element.hidden = !view.inspects;
     updateView?.();
