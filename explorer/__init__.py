@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from explorer.formats import load, save
     from explorer.formats.images import images
     from explorer.formats.text import parse
+    from explorer.fuzz.challenging import challenge
     from explorer.ir import Graph, Op, Value
     from explorer.rewrite import Match, Pass
     from explorer.rewrite.rule import rule
@@ -29,6 +30,7 @@ __all__ = [
     "Step",
     "Trace",
     "Value",
+    "challenge",
     "compare",
     "diff",
     "example",
@@ -53,6 +55,7 @@ _HOMES = {
     "formats": ("load", "save"),
     "formats.images": ("images",),
     "formats.text": ("parse",),
+    "fuzz.challenging": ("challenge",),
     "ir": ("Graph", "Op", "Value"),
     "rewrite": ("Match", "Pass", "rule"),
     "tracing": ("Step", "Trace", "diff", "trace"),

@@ -140,7 +140,7 @@ class Judge:
         if region.ops == self.region.ops or not region.watches:
             return verdict
         second = self._try(region, is_strict=True)
-        if verdict == WRONG and second.ground is Ground.PROBE:
+        if verdict == WRONG and second.ground in (Ground.PROBE, Ground.BLIND):
             return second
         if second in (WRONG, UNCHECKED):
             return verdict

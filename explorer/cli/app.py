@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 import explorer
-from explorer.cli import fusions, options, paddle, report
+from explorer.cli import fusions, fuzzing, options, paddle, report
 from explorer.cli import lab as jupyter
 from explorer.cli.reducing import reduce_first_fault
 from explorer.cli.text import as_text
@@ -23,6 +23,8 @@ from explorer.errors import ExplorerError
 from explorer.formats.files import as_path
 from explorer.formats.loadable import SaveWarning
 from explorer.formats.overwriting import require_page_path
+from explorer.fuzz.hunting import hunt
+from explorer.fuzz.pipelines import Pipeline
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.passes.pipelines import TARGET_PASSES
 from explorer.reduce.reproduction import require_free
@@ -168,6 +170,33 @@ def compare(
     found = explorer.compare(options.graph(model), paddle_python, target, feeds, delete_pass)
     _say(json.dumps(report.comparison_data(found), allow_nan=False) if as_json else found.summary)
     raise typer.Exit({FAIL: FAULT_FOUND, INCONCLUSIVE: UNCONFIRMED}.get(found.outcome, 0))
+
+
+@app.command()
+def fuzz(
+    out: Annotated[Path, typer.Option(help="The folder that gets a folder for each fault.")],
+    target: Annotated[
+        str | None, typer.Option(help="cpu, onednn, bf16, int8 or gpu.", show_default="onednn")
+    ] = None,
+    passes: Annotated[
+        str | None, typer.Option(help="Passes or pipelines, in place of --target.")
+    ] = None,
+    delete_pass: options.DeletePass = None,
+    backend: options.Backend = "builtin",
+    paddle_python: options.PaddlePython = None,
+    legacy: Annotated[bool, typer.Option("--legacy", help="Generate .pdmodel programs.")] = False,
+    seconds: Annotated[float, typer.Option(help="For how long.")] = 60,
+    seed: Annotated[int, typer.Option(help="One seed always gives the same programs.")] = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run generated programs through a target, and write a small program for each fault.
+
+    Exits 1 if it finds a fault, and 3 if it could judge no program. Ctrl+C keeps what was found.
+    """
+    pipeline = Pipeline.of(passes, target, delete_pass, backend, paddle_python, legacy)
+    found = hunt(pipeline, out, seconds, seed)
+    _say(json.dumps(fuzzing.as_data(found)) if as_json else found.summary)
+    raise typer.Exit(FAULT_FOUND if found.faults else UNCONFIRMED * (not found.programs))
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -21,6 +22,7 @@ _UNITS = (1, 32)
 _SMALL = (7, 35)
 _CHEAP_ELEMENTS = 2**16
 _LONGEST = 2100
+_MOST_GROWTH, _MOST_ELEMENTS = 64, 2**21
 
 
 class _Axis(NamedTuple):
@@ -50,6 +52,8 @@ def other_sizes(samples: Samples) -> list[dict[str, Term]]:
     for aim in (*_aims(axes, sample), *_beyond_slices(graph, axes, sample)):
         for sizes in aim:
             key = tuple(sizes[axis] for axis in axes)
+            if key not in legal and not _is_affordable(sample, sizes):
+                continue
             if key not in legal:
                 feeds = {name: Term(array) for name, array in _resized(sample, sizes).items()}
                 legal[key] = _is_legal(graph, feeds, own)
@@ -57,6 +61,15 @@ def other_sizes(samples: Samples) -> list[dict[str, Term]]:
             if legal[key]:
                 break
     return found
+
+
+def _is_affordable(sample: Feeds, sizes: Sizes) -> bool:
+    """With four or five dynamic axes, even modest sizes multiply to gigabytes."""
+    for name, array in sample.items():
+        growth = math.prod(sizes[axis] / axis.size for axis in sizes if axis.name == name)
+        if growth > _MOST_GROWTH and array.size * growth > _MOST_ELEMENTS:
+            return False
+    return True
 
 
 def _aims(axes: list[_Axis], sample: Feeds) -> Iterator[Iterator[Sizes]]:

@@ -21,7 +21,7 @@ from explorer.errors import ExplorerError
 from explorer.replay.scripts import launch
 
 # macOS has `fork` too, but its system libraries do not survive it.
-_CAN_FORK = sys.platform == "linux"
+CAN_FORK = sys.platform == "linux"
 _MOST_KEPT = 6
 _STOP_SECONDS = 5
 # Paddle has no use for the last two, and a change in them must not cost a new import. The user's
@@ -152,7 +152,7 @@ def running(order: Order) -> Iterator[Child]:
     # A fork that is killed at once must not leave the log of an earlier script, or none at all.
     for name in (launch.LOG, launch.OUTPUT):
         (order.folder / name).write_bytes(b"")
-    forks = _CAN_FORK and order.keep > 0
+    forks = CAN_FORK and order.keep > 0
     child = (_reuse(order) or ForkingChild(order)) if forks else Child(order)
     is_ready = False
     try:
@@ -204,5 +204,5 @@ def _disown_kept() -> None:
         _kept.pop().line.close()
 
 
-if _CAN_FORK:
+if CAN_FORK:
     os.register_at_fork(after_in_child=_disown_kept)

@@ -18,13 +18,14 @@ from typing import Any, Literal, NamedTuple
 from explorer.errors import ExplorerError
 from explorer.formats.files import PathLike
 from explorer.progress import pulse
-from explorer.replay.children import Child, Order, environment, running
+from explorer.replay.children import CAN_FORK, Child, Order, environment, running
 from explorer.replay.scripts.launch import LOG, NO_ROOM, OUTPUT
 
 SCRIPTS = Path(__file__).parent / "scripts"
 TIMEOUT_VARIABLE = "EXPLORER_PADDLE_TIMEOUT"
 KEEP_VARIABLE = "EXPLORER_PADDLE_KEEP"
 _DEFAULT_SECONDS = 120.0
+_IMPORT_SECONDS = 30.0
 _POLL_SECONDS = 0.05
 _SHOWN_CALLS = 4
 _LAST_BYTES = 30_000
@@ -95,6 +96,15 @@ class PaddleProcess:
             self.run("")
         assert self._version is not None
         return self._version
+
+    def hurry(self, seconds: float) -> None:
+        """For tiny programs: a shorter time limit, unless the user has set one.
+
+        Paddle is imported first. Where each script imports it anew, the limit allows for that.
+        """
+        self.run("")
+        if not os.environ.get(TIMEOUT_VARIABLE):
+            self.timeout = seconds if CAN_FORK and self._keep else max(seconds, _IMPORT_SECONDS)
 
     def require(self, *oldest: int) -> None:
         """A Paddle built from source calls itself 0.0.0, and is taken to be new."""

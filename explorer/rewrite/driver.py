@@ -228,8 +228,8 @@ class _Driver:
             culprit = None if refused.culprit is None else refused.culprit.id
             said = refused.reason, match.progress, culprit, len(self.rewrites)
             matched = tuple([each.id for each in match.matched])
-            refusal = Refusal(op, rule, *said, refused.cause, refused.is_done, matched)
-            self.run.refusals.append(refusal)
+            facts = refused.cause, refused.is_done, matched, refused.wish
+            self.run.refusals.append(Refusal(op, rule, *said, *facts))
 
     def _halt(self, rule: Rule, op: Op, problem: str, key: object = None) -> NoReturn:
         text = f"{rule.name} failed at {op.label}: {problem}" + ("" if problem[-1] == "?" else ".")

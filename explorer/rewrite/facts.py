@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from explorer.ir import Scale
 
@@ -23,6 +24,14 @@ class Cause(StrEnum):
     PLACED = "placed"
     UNDECIDED = "undecided"
     CRASH = "Paddle fails"
+
+
+class Wish(NamedTuple):
+    """What a refusal missed: one of the ops `names`, to make the value or else to read it."""
+
+    value: int
+    names: tuple[str, ...]
+    is_reader: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from explorer.ir import Graph
 from explorer.ir.op import OpLabel
 from explorer.rewrite.edit import Edit, play
-from explorer.rewrite.facts import Cause
+from explorer.rewrite.facts import Cause, Wish
 from explorer.rewrite.lives import Life, lives_of
 from explorer.rewrite.rule import Pass, Rule
 
@@ -57,6 +57,7 @@ class Refusal(NamedTuple):
     cause: Cause
     is_done: bool
     matched: tuple[int, ...] = ()
+    wish: Wish | None = None
 
 
 @dataclass(slots=True)

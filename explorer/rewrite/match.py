@@ -15,7 +15,7 @@ from explorer.ir.builder import full_name
 from explorer.ir.infer import complete_attrs
 from explorer.ir.traits import PARAMETER, is_constant, kind_of
 from explorer.rewrite.editor import Editor
-from explorer.rewrite.facts import Cause
+from explorer.rewrite.facts import Cause, Wish
 
 
 @dataclass(eq=False)
@@ -26,6 +26,7 @@ class Refused(Exception):
     culprit: Op | None = None
     cause: Cause = Cause.OTHER
     is_done: bool = False
+    wish: Wish | None = None
 
 
 class Match(Editor):
@@ -74,7 +75,8 @@ class Match(Editor):
             source = "nowhere" if value is None else op.label if op else "a block argument"
             article = "an" if wanted[:1] in "aeio" else "a"
             reason = f"{self._as_operand(value)} comes from {source}, not from {article} {wanted}"
-            self.refuse(reason, op, self._neighbour_cause(value))
+            wish = None if value is None else Wish(value.id, names)
+            raise Refused(reason, op, self._neighbour_cause(value), wish=wish)
         self.progress += 1
         self.matched.append(op)
         if not shared:
@@ -97,11 +99,9 @@ class Match(Editor):
         (user,) = value.users
         if not (user.name in names or user.kind in names):
             wanted = " or ".join(map(kind_of, names))
-            self.refuse(
-                f"{result} goes to {user.label}, not to a {wanted}",
-                user,
-                self._neighbour_cause(value),
-            )
+            reason = f"{result} goes to {user.label}, not to a {wanted}"
+            wish = Wish(value.id, names, is_reader=True)
+            raise Refused(reason, user, self._neighbour_cause(value), wish=wish)
         self.progress += 1
         self.matched.append(user)
         return user
@@ -109,8 +109,11 @@ class Match(Editor):
     def weight(self, value: Value) -> Array:
         """The stored values of a parameter."""
         name = value.parameter_name
-        self.require(name is not None, f"{value.label} is not a parameter", value.op)
-        if name is None or name not in self.graph.weights:
+        if name is None:
+            wish = Wish(value.id, (PARAMETER,))
+            raise Refused(f"{value.label} is not a parameter", value.op, wish=wish)
+        self.progress += 1
+        if name not in self.graph.weights:
             self.refuse(f"the weight {name} was not loaded", value.op)
         return self.graph.weights[name]
 
@@ -122,7 +125,8 @@ class Match(Editor):
         if not isinstance(data, np.ndarray):
             if value.parameter_name in self.graph.missing_weights:
                 self.refuse(f"the weight {value.label} was not loaded", value.op)
-            self.refuse(f"{_source_of(value)} is not a constant", value.op)
+            wish = Wish(value.id, (PARAMETER, "pd_op.full"))
+            raise Refused(f"{_source_of(value)} is not a constant", value.op, wish=wish)
         self.progress += 1
         return data
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from explorer.ir.traits import base_kind
+from explorer.ir.traits import base_kind, is_constant
 from explorer.rewrite.rule import Rule
 
 
@@ -24,6 +24,16 @@ def near_names(rule: Rule, names: Collection[str]) -> dict[str, str]:
             near = set(difflib.get_close_matches(_plain(root), set(missed.values()), n=1))
         found = {name: root for name, plain in missed.items() if plain in near} | found
     return found
+
+
+def mistyped(names: Iterable[str], kinds: Collection[str]) -> str | None:
+    """A sentence on the first of `names` that is none of the `kinds` of op, but is near one."""
+    for name in names:
+        if base_kind(name) not in kinds and name.partition(".")[0] in (name, "pd_op"):
+            near = difflib.get_close_matches(_plain(name), kinds, n=1)
+            if near and not is_constant(name) and "*" not in name:
+                return f"There is no op {as_written(name)!r}. Did you mean {near[0]!r}?"
+    return None
 
 
 def as_written(name: str) -> str:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from explorer.errors import ExplorerError
@@ -48,10 +49,15 @@ class Rule:
         return (inspect.getdoc(self.function) or "").partition("\n\n")[0].replace("\n", " ")
 
     def applies_to(self, op_name: str) -> bool:
-        return any(fnmatchcase(op_name, root) for root in self.roots)
+        return _fits_any(op_name, self.roots)
 
     def __repr__(self) -> str:
         return f"<Rule {self.name}>"
+
+
+@lru_cache(maxsize=2**15)
+def _fits_any(op_name: str, roots: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(op_name, root) for root in roots)
 
 
 def rule(

@@ -1,0 +1,228 @@
+"""The two ways of finding a fault in a program: checking its steps, or running the predictor."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from bisect import bisect_left
+from collections.abc import Hashable
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from explorer.check.verdict import UNCHECKED, WRONG
+from explorer.errors import ExplorerError
+from explorer.evaluate.samples import Samples
+from explorer.fuzz.pipelines import Pipeline
+from explorer.fuzz.programs import Program
+from explorer.passes.targets import Setup
+from explorer.predictor.answer import Runner
+from explorer.predictor.judging import UNOPTIMISED, JudgedRun, Subject
+from explorer.predictor.report import NO_BF16
+from explorer.predictor.script import predictor_script
+from explorer.reduce.reproduction import Reduction, write_reproduction
+from explorer.replay.process import PaddleProcess
+from explorer.tracing import Trace
+from explorer.tracing.findings.finding import FAIL
+from explorer.tracing.findings.foreseen import foreseen_faults
+
+REWRITE, CRASH, KERNEL = "rewrite", "crash", "kernel"
+# These only choose a kernel.
+PLACEMENTS = ("onednn_placement_pass", "mkldnn_placement_pass")
+# Without this pass the predictor hands back nothing.
+_ALWAYS_RUN = "replace_fetch_with_shadow_output_pass"
+_THROWN_AT = re.compile(r"\(at \S*?(\w+\.\w+:\d+)\)")
+_VERBS = {"error": "throw", "crash": "crash", "hang": "hang", "done": "give wrong values"}
+
+
+class Refused(Exception):
+    """Paddle cannot run the program even with no passes, or nothing in it could be judged."""
+
+
+class Sighting(NamedTuple):
+    """`effect` is a clause, and `evidence` a sentence. Like faults have one `symptom`."""
+
+    kind: str
+    pass_name: str | None
+    symptom: Hashable
+    effect: str
+    evidence: str
+
+
+class Examiner(Protocol):
+    notes: list[str]
+
+    def examine(self, program: Program) -> Sighting | None: ...
+
+    def shows(self, program: Program, sighting: Sighting) -> bool | None:
+        """None if the program could not have shown it."""
+
+    def write(
+        self, program: Program, sighting: Sighting, folder: Path, fault: str
+    ) -> Reduction: ...
+
+    def remedy(self, program: Program, sighting: Sighting) -> str: ...
+
+
+class StepExaminer:
+    """For the built-in passes, and for those of Paddle's whose kernels are not run."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self.notes: list[str] = []
+        if pipeline.request.paddle is None:
+            self.notes.append(
+                "These are the built-in passes, with the executor's arithmetic. "
+                "Add --backend paddle to try the installed Paddle."
+            )
+        else:
+            self.notes.append("The steps were checked. No kernel of Paddle's was run.")
+
+    def _traced(self, program: Program) -> Trace:
+        request = self.pipeline.request_for(program.graph)
+        try:
+            history = request.run()
+        except ExplorerError:
+            raise Refused from None
+        return Trace(history, Samples(history, [program.feeds]), request)
+
+    def examine(self, program: Program) -> Sighting | None:
+        return self._sighting(self._traced(program))
+
+    def _sighting(self, traced: Trace) -> Sighting | None:
+        for step in traced.steps:
+            if step.verdict == WRONG:
+                effect = f"{step.pass_name} {'fails' if step.rewrite.failure else 'is wrong'}"
+                evidence = f"{step.summary} {step.verdict.reason}"
+                return Sighting(REWRITE, step.pass_name, step.pattern, effect, evidence)
+        if failure := traced.failure:
+            symptom = _place_of(failure.message)
+            effect = f"Paddle fails in {failure.pass_name}"
+            return Sighting(CRASH, failure.pass_name, symptom, effect, str(failure))
+        imitates = traced.target and traced.backend == "builtin"
+        foreseen = foreseen_faults(traced.review.evidence) if imitates else ()
+        for finding in (each for each in foreseen if each.severity == FAIL):
+            name = finding.pass_name
+            effect = f"Paddle is known to fail {'in' if finding.kind == CRASH else 'after'} {name}"
+            return Sighting(finding.kind, name, "foreseen", effect, finding.summary)
+        if traced.steps and all(step.verdict == UNCHECKED for step in traced.steps):
+            raise Refused
+        return None
+
+    def shows(self, program: Program, sighting: Sighting) -> bool | None:
+        try:
+            traced = self._traced(program)
+            found = self._sighting(traced)
+        except Refused:
+            return None
+        if found is not None:
+            return found[:3] == sighting[:3] or None
+        has_run = any(step.pass_name == sighting.pass_name for step in traced.steps)
+        return False if has_run else None
+
+    def write(self, program: Program, sighting: Sighting, folder: Path, fault: str) -> Reduction:
+        traced, setup = self._traced(program), self.pipeline.request.setup
+        if sighting.symptom != "foreseen" or setup is None:
+            return traced.reduce(folder)
+        script = predictor_script(fault, setup, [])
+        return write_reproduction(folder, program.graph, program.feeds, script)
+
+    def remedy(self, program: Program, sighting: Sighting) -> str:
+        return ""
+
+
+class PredictorExaminer:
+    """The first pass with which a program goes wrong is blamed, as with a compiler's bisection."""
+
+    def __init__(
+        self, setup: Setup, passes: list[str], runner: Runner, paddle: PaddleProcess
+    ) -> None:
+        self.setup = setup
+        self.passes = [name for name in dict.fromkeys(passes) if name != _ALWAYS_RUN]
+        self.runner = runner
+        self.paddle = paddle
+        self.notes: list[str] = []
+
+    def _attempt(self, subject: Subject, setup: Setup) -> JudgedRun:
+        try:
+            attempt = subject.attempt(self.runner, setup)
+        except ExplorerError:
+            raise Refused from None
+        if attempt.uncompared:
+            raise Refused
+        return attempt
+
+    def _with_first(self, count: int) -> Setup:
+        return self.setup.without(*self.passes[count:]) if count else UNOPTIMISED
+
+    def examine(self, program: Program) -> Sighting | None:
+        subject = Subject(program.graph, [program.feeds])
+        attempt = self._attempt(subject, self.setup)
+        if not attempt.failed:
+            if self.setup.target == "bf16" and not attempt.answer.used_bf16:
+                self.notes = [NO_BF16]
+            return None
+        plain = self._attempt(subject, UNOPTIMISED)
+        if plain.answer.ending == "error":
+            raise Refused
+        if plain.failed:
+            return _sighting(plain, None)
+        if (name := attempt.answer.stopped_in) in self.passes:
+            return _sighting(attempt, name)
+        attempts = {len(self.passes): attempt}
+
+        def fails(count: int) -> bool:
+            attempts[count] = self._attempt(subject, self._with_first(count))
+            return attempts[count].failed
+
+        count = bisect_left(range(len(self.passes)), True, lo=1, key=fails)
+        return _sighting(attempts[count], self.passes[count - 1])
+
+    def shows(self, program: Program, sighting: Sighting) -> bool | None:
+        subject, name = Subject(program.graph, [program.feeds]), sighting.pass_name
+        count = 0 if name is None else self.passes.index(name) + 1
+        try:
+            attempt = self._attempt(subject, self._with_first(count))
+            if not attempt.failed:
+                return False if name is None or attempt.answer.passes.get(name) else None
+            if _sighting(attempt, name).symptom != sighting.symptom:
+                return None
+            return (
+                not count or not self._attempt(subject, self._with_first(count - 1)).failed or None
+            )
+        except Refused:
+            return None
+
+    def write(self, program: Program, sighting: Sighting, folder: Path, fault: str) -> Reduction:
+        subject = Subject(program.graph, [program.feeds])
+        setup = self.setup if sighting.pass_name else UNOPTIMISED
+        subject.references(self.runner)
+        script = predictor_script(fault, setup, subject.allowed(setup.target == "bf16"))
+        return write_reproduction(folder, program.graph, program.feeds, script, self.paddle)
+
+    def remedy(self, program: Program, sighting: Sighting) -> str:
+        if (name := sighting.pass_name) is None:
+            return "It happens with no pass at all, so no deletion avoids it."
+        attempt = self._attempt(Subject(program.graph, [program.feeds]), self.setup.without(name))
+        line = f'config.delete_pass("{name}")'
+        return f"{line} does not avoid it." if attempt.failed else f"{line} avoids it."
+
+
+def _sighting(attempt: JudgedRun, name: str | None) -> Sighting:
+    answer = attempt.answer
+    verb = _VERBS[answer.ending]
+    if name is None:
+        kind, effect = KERNEL, f"A plain kernel makes the predictor {verb}"
+    elif answer.stopped_in == name:
+        kind, effect = CRASH, f"{name} makes the predictor {verb}"
+    elif name in PLACEMENTS:
+        kind, effect = KERNEL, f"A oneDNN kernel makes the predictor {verb}"
+    else:
+        kind, effect = REWRITE, f"{name} makes the predictor {verb}"
+    evidence = textwrap.shorten(f"The predictor {attempt.behaviour}.", 600, placeholder=" …")
+    return Sighting(kind, name, (answer.ending, _place_of(answer.message)), effect, evidence)
+
+
+def _place_of(message: str) -> str:
+    """The line of Paddle that threw, or else the message without its sizes and addresses."""
+    found = _THROWN_AT.search(message)
+    return found[1] if found else re.sub(r"0x\w+|[^A-Za-z]+", "", message)
