@@ -21,7 +21,7 @@ from explorer.words import listed
 # Whether a program has the fault. None if it could not show it, as when the rule does not match.
 Test: TypeAlias = Callable[[Program], bool | None]
 
-# An op gives way to the first of its family that keeps the fault, so that one cause has one form.
+# An op gives way to a relu, or else to the first of its family, so that one cause has one form.
 _FAMILIES = (
     "relu sigmoid tanh abs swish hardswish relu6 gelu hardsigmoid leaky_relu mish sqrt clip silu "
     "softplus elu selu celu exp sin cos atan erf square",
@@ -29,19 +29,20 @@ _FAMILIES = (
     "conv2d depthwise_conv2d",
     "sum mean max min",
 )
-_PLAINER = {
-    kind: kinds[: min(index, 2)]
-    for kinds in map(str.split, _FAMILIES)
-    for index, kind in enumerate(kinds)
-}
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
 class Condition(NamedTuple):
-    """`key` is the same in every program that is faulty for this reason."""
+    """The choice `name`, made at an `op` of that kind, or else at a tensor or for the program."""
 
-    key: Hashable
+    op: str | None
+    name: str
     words: str
+
+    @property
+    def key(self) -> Hashable:
+        """The same in every program that is faulty for this reason."""
+        return self.op, self.name
 
 
 def smallest(program: Program, has_fault: Test) -> Program:
@@ -72,7 +73,11 @@ def conditions(program: Program, has_fault: Test, tries: int = 0) -> list[Condit
         tried = islice(others, tries)
         found = [c for c, label in tried if cures(sketch.choosing(c.place, c.name, label))][:1]
     return [
-        Condition((sketch.kinds.get(each.place), each.name), _words(each, program))
+        Condition(
+            None if each.is_incidental else sketch.kinds.get(each.place),
+            each.name,
+            _words(each, program),
+        )
         for each in found
     ]
 
@@ -92,6 +97,13 @@ def _smaller(program: Program) -> Iterator[Program]:
     return (each for each in _realised(sketches) if _weight(each) < weight)
 
 
+def _plainer_kinds(kind: str) -> list[str]:
+    family = next((kinds for kinds in map(str.split, _FAMILIES) if kind in kinds), [kind])
+    return [
+        each for each in dict.fromkeys(["relu", *family[: family.index(kind)][:2]]) if each != kind
+    ]
+
+
 def _distance(choice: Choice) -> int:
     """How far down its options a choice has gone."""
     return [*choice.labels, choice.taken].index(choice.taken)
@@ -100,7 +112,7 @@ def _distance(choice: Choice) -> int:
 def _weight(program: Program) -> tuple[int, ...]:
     sketch = program.sketch
     is_real = any(name == ORIGINAL for _, name in sketch.entries)
-    oddness = sum(len(_PLAINER.get(kind, ())) for kind in sketch.kinds.values())
+    oddness = sum(len(_plainer_kinds(kind)) for kind in sketch.kinds.values())
     return is_real, *sketch.size, oddness, sum(map(_distance, program.choices))
 
 
@@ -123,7 +135,7 @@ def _plainer(sketch: Sketch) -> Iterator[Sketch]:
         yield sketch.without(*(key for key in choices if key[1] == name))
     yield from (sketch.without(key) for key in choices)
     for place, kind in kinds.items():
-        yield from (sketch.choosing(place, KIND, other) for other in _PLAINER.get(kind, ()))
+        yield from (sketch.choosing(place, KIND, other) for other in _plainer_kinds(kind))
 
 
 def _realised(sketches: Iterator[Sketch] | list[Sketch]) -> Iterator[Program]:

@@ -1,4 +1,4 @@
-"""What a rule gives away besides its refusals: the words in its code, and the path that it takes."""
+"""What a rule gives away besides its refusals: the words in its code, and the path it takes."""
 
 from __future__ import annotations
 

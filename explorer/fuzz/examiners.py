@@ -14,7 +14,8 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
 from explorer.fuzz.pipelines import Pipeline
 from explorer.fuzz.programs import Program
-from explorer.passes.targets import Setup
+from explorer.ir.legacy import is_legacy
+from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.predictor.answer import Runner
 from explorer.predictor.judging import UNOPTIMISED, JudgedRun, Subject
 from explorer.predictor.report import NO_BF16
@@ -39,13 +40,17 @@ class Refused(Exception):
 
 
 class Sighting(NamedTuple):
-    """`effect` is a clause, and `evidence` a sentence. Like faults have one `symptom`."""
+    """`effect` is a clause, and `evidence` a sentence. Like faults have one `symptom`.
+
+    It `is_specific` if faults of one pass that have it also have one cause.
+    """
 
     kind: str
     pass_name: str | None
     symptom: Hashable
     effect: str
     evidence: str
+    is_specific: bool = False
 
 
 class Examiner(Protocol):
@@ -97,7 +102,9 @@ class StepExaminer:
         if failure := traced.failure:
             symptom = _place_of(failure.message)
             effect = f"Paddle fails in {failure.pass_name}"
-            return Sighting(CRASH, failure.pass_name, symptom, effect, str(failure))
+            return Sighting(
+                CRASH, failure.pass_name, symptom, effect, str(failure), failure.ending == "error"
+            )
         imitates = traced.target and traced.backend == "builtin"
         foreseen = foreseen_faults(traced.review.evidence) if imitates else ()
         for finding in (each for each in foreseen if each.severity == FAIL):
@@ -168,13 +175,16 @@ class PredictorExaminer:
             return _sighting(plain, None)
         if (name := attempt.answer.stopped_in) in self.passes:
             return _sighting(attempt, name)
-        attempts = {len(self.passes): attempt}
+        counts = [n for n, each in enumerate(self.passes, 1) if _may_match(each, attempt, program)]
+        if not counts:
+            raise Refused
+        attempts = {counts[-1]: attempt}
 
         def fails(count: int) -> bool:
             attempts[count] = self._attempt(subject, self._with_first(count))
             return attempts[count].failed
 
-        count = bisect_left(range(len(self.passes)), True, lo=1, key=fails)
+        count = counts[bisect_left(counts, True, hi=len(counts) - 1, key=fails)]
         return _sighting(attempts[count], self.passes[count - 1])
 
     def shows(self, program: Program, sighting: Sighting) -> bool | None:
@@ -183,12 +193,11 @@ class PredictorExaminer:
         try:
             attempt = self._attempt(subject, self._with_first(count))
             if not attempt.failed:
-                return False if name is None or attempt.answer.passes.get(name) else None
+                return False if name is None or _may_match(name, attempt, program) else None
             if _sighting(attempt, name).symptom != sighting.symptom:
                 return None
-            return (
-                not count or not self._attempt(subject, self._with_first(count - 1)).failed or None
-            )
+            is_earlier = count and self._attempt(subject, self._with_first(count - 1)).failed
+            return None if is_earlier else True
         except Refused:
             return None
 
@@ -207,6 +216,13 @@ class PredictorExaminer:
         return f"{line} does not avoid it." if attempt.failed else f"{line} avoids it."
 
 
+def _may_match(name: str, attempt: JudgedRun, program: Program) -> bool:
+    """The general passes and the legacy ones do not all report their matches."""
+    return (
+        attempt.answer.passes.get(name, False) or name in GENERAL_PASSES or is_legacy(program.graph)
+    )
+
+
 def _sighting(attempt: JudgedRun, name: str | None) -> Sighting:
     answer = attempt.answer
     verb = _VERBS[answer.ending]
@@ -219,7 +235,9 @@ def _sighting(attempt: JudgedRun, name: str | None) -> Sighting:
     else:
         kind, effect = REWRITE, f"{name} makes the predictor {verb}"
     evidence = textwrap.shorten(f"The predictor {attempt.behaviour}.", 600, placeholder=" …")
-    return Sighting(kind, name, (answer.ending, _place_of(answer.message)), effect, evidence)
+    is_specific = answer.ending == "error" and kind != KERNEL
+    symptom = answer.ending, _place_of(answer.message)
+    return Sighting(kind, name, symptom, effect, evidence, is_specific)
 
 
 def _place_of(message: str) -> str:

@@ -187,7 +187,7 @@ class Grower:
     def _learn(self, grown: Grown, paths: dict[CodeType, list[set[Hashable]]]) -> None:
         program, history, steps, _ = grown
         longest = {
-            rule: frozenset(max(paths[code], key=len))
+            rule: max(map(frozenset, paths[code]), key=len)
             for rule in self._quests
             if (code := getattr(rule.function, "__code__", None)) in paths
         }
@@ -195,8 +195,8 @@ class Grower:
         for step in (history.rewrites[index] for index in steps):
             if step.rule is not None and step.failure is None:
                 silent.pop(step.rule, None)
-                way = _kinds_in(step, history), longest.get(step.rule)
-                self._quests[step.rule].note_match(program, way)
+                kinds = _kinds_in(step, history)
+                self._quests[step.rule].note_match(program, (kinds, longest.get(step.rule)))
         for refusal in (each for run in history.runs for each in run.refusals):
             if (quest := self._quests.get(refusal.rule)) is not None:
                 silent.pop(refusal.rule, None)

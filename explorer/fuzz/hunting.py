@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -59,12 +59,16 @@ class Fault(NamedTuple):
 
 @dataclass
 class Hunt:
-    """`programs` were judged. `refused` are those that could not be."""
+    """`programs` were judged. `refused` are those that could not be.
+
+    `unconfirmed` counts the faults that were left out, since a fresh Paddle did not show them.
+    """
 
     subject: str
     faults: list[Fault] = field(default_factory=list)
     programs: int = 0
     refused: int = 0
+    unconfirmed: int = 0
     seconds: float = 0.0
     is_interrupted: bool = False
     notes: list[str] = field(default_factory=list)
@@ -84,6 +88,9 @@ class Hunt:
         notes = ["It was stopped early."] * self.is_interrupted + self.notes
         if self.refused:
             notes.append(f"{count(self.refused, 'more program')} could not be run, or not judged.")
+        if self.unconfirmed:
+            others = count(self.unconfirmed, "more fault")
+            notes.append(f"Left out: {others} that a fresh Paddle did not show.")
         return "\n".join([*lines, *[""] * bool(self.faults and notes), *notes])
 
 
@@ -140,7 +147,9 @@ class _Hunter:
     def __init__(self, pipeline: Pipeline, examiner: Examiner, out: Path, found: Hunt) -> None:
         self.pipeline, self.examiner, self.out, self.found = pipeline, examiner, out, found
         self._known: list[Sketch] = []
-        self._causes: set[Hashable] = set()
+        # For each pass, the sets of conditions that are known to make it go wrong.
+        self._causes: defaultdict[str | None, list[frozenset[Hashable]]] = defaultdict(list)
+        self._explained: set[Hashable] = set()
         self._sightings: Counter[Hashable] = Counter()
 
     def try_(self, program: Program) -> None:
@@ -166,7 +175,7 @@ class _Hunter:
         """A symptom that keeps coming back to known causes is looked into ever more seldom."""
         self._sightings[sighting[:3]] += 1
         repeats = self._sightings[sighting[:3]]
-        return repeats.bit_count() == 1 or repeats == 3
+        return sighting[:3] not in self._explained and (repeats.bit_count() == 1 or repeats == 3)
 
     def _reduce(self, program: Program, first: Sighting) -> None:
         deadline = monotonic() + _REDUCING_SECONDS
@@ -183,33 +192,37 @@ class _Hunter:
         if (sighting := self.examiner.examine(written)) is None:
             return
         found = conditions(least, has_fault)
-        ops = tuple(sorted(least.sketch.kinds.values()))
-        is_by_op = sighting.kind == KERNEL or not found
-        cause = sighting[:3], frozenset(each.key for each in found), ops if is_by_op else ()
-        if cause not in self._causes:
-            chain = " → ".join(least.sketch.kinds[place] for place in least.sketch.in_order)
-            if self._write(written, sighting, f"{sighting.effect} on {chain}{when(found)}."):
-                self._causes.add(cause)
-                self._sightings[first[:3]] = 0
+        ops = tuple(least.sketch.kinds[place] for place in least.sketch.in_order)
+        # A dtype or a rank that one kernel cannot take says nothing about another kernel.
+        is_by_op = not found or (sighting.kind == KERNEL and not any(each.op for each in found))
+        cause = frozenset([*(each.key for each in found), *[(ops, sighting.symptom)] * is_by_op])
+        known = self._causes[sighting.pass_name]
+        if sighting[:3] in self._explained or any(each <= cause for each in known):
+            return
+        if self._write(written, sighting, f"{sighting.effect} on {' → '.join(ops)}{when(found)}."):
+            known.append(cause)
+            self._sightings[first[:3]] = 0
+            self._explained |= {sighting[:3]} if sighting.is_specific else set()
 
     def _write(self, program: Program, sighting: Sighting, summary: str) -> bool:
         name = re.sub(r"\W+", "_", sighting.pass_name or KERNEL)
         taken = {path.name.partition("_")[0] for path in self.out.iterdir()}
-        folder = (
-            self.out / f"{next(f'{n:02}' for n in numbers(1) if f'{n:02}' not in taken)}_{name}"
-        )
+        number = next(each for each in map("{:02}".format, numbers(1)) if each not in taken)
+        folder = self.out / f"{number}_{name}"
         remedy = self.examiner.remedy(program, sighting)
         is_kept = False
         try:
             reduction = self.examiner.write(program, sighting, folder, summary)
             # What a shared process saw may be the after-effect of an earlier program.
-            if reduction.reproduces or self.pipeline.request.paddle is None:
+            needs_paddle = self.pipeline.request.paddle is not None
+            if reduction.in_paddle or (reduction.in_paddle is None and not needs_paddle):
                 line = formula(reduction.program)
                 with replacing(folder / REPORT) as file:
                     file.write(_report(summary, line, sighting, remedy, reduction).encode())
                 fault = Fault(*sighting[:2], summary, folder, line, reduction.in_paddle)
                 self.found.faults.append(fault)
                 is_kept = True
+            self.found.unconfirmed += not is_kept
         finally:
             if not is_kept:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -25,7 +25,7 @@ from explorer.ir import Array
 
 SOURCE, VALUES = "source", "values"
 SOURCES = (INPUT, WEIGHT, CONSTANT)
-DYNAMIC = {
+DYNAMIC: dict[str, Callable[[Shape], Shape]] = {
     "no size": lambda shape: shape,
     "the first size": lambda shape: (-1, *shape[1:])[: len(shape)],
     "the last size": lambda shape: (*shape[:-1], -1)[: len(shape)],

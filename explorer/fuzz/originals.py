@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -74,13 +75,13 @@ def sketch_of(ops: Collection[Op], array_of: Callable[[Value], Array | None]) ->
             op, array = value.op, array_of(value)
             if array is None:
                 raise Unfit
-            is_copied = op is not None and value is op.output and not op.blocks
-            is_copied &= (op in ops and any(op.inputs)) or getattr(
-                op, "kind", ""
-            ) == "full_int_array"
+            is_copied = op is not None and value is op.output and is_wanted(op)
             operands = tuple(map(operand, op.inputs)) if op and is_copied else None
             known[value] = Original(value, array, operands)
         return known[value]
+
+    def is_wanted(op: Op) -> bool:
+        return op.kind == "full_int_array" or (op in ops and any(op.inputs) and not op.blocks)
 
     def operand(value: Value | None) -> Original | list[Original] | None:
         if value is not None and value.op is not None and value.op.name == COMBINE:
@@ -98,12 +99,8 @@ def _entries(original: Original, place: Place) -> Iterator[tuple[Key, Hashable]]
     yield (place, ORIGINAL), original
     if original.operands is not None:
         yield (place, KIND), original.op.base_kind
-        items = (
-            item
-            for each in original.operands
-            for item in (each if isinstance(each, list) else [each])
-        )
-        for index, item in enumerate(items):
+        lists = (each if isinstance(each, list) else [each] for each in original.operands)
+        for index, item in enumerate(chain.from_iterable(lists)):
             if item is not None:
                 yield from _entries(item, (*place, index))
 
@@ -137,4 +134,4 @@ def _choices(original: Original) -> Iterator[tuple[str, Hashable]]:
 
 
 def _label(value: Any) -> Hashable:
-    return tuple(map(_label, value)) if isinstance(value, list) else value  # type: ignore[no-any-return]
+    return tuple(map(_label, value)) if isinstance(value, list) else value

@@ -194,9 +194,12 @@ def form(kinds: str, takes_integers: bool = False) -> Callable[[Fill], Fill]:
 
 
 def can_make(kind: str) -> bool:
-    """Whether a sketch may hold this op. Without a form, its signature has to do."""
+    """Whether a sketch may hold this op. Without a form, its signature has to do.
+
+    Only the lowering puts a `shadow_feed` in a program.
+    """
     signature = signature_of(full_name(kind))
-    return signature is not None and bool(signature.slots) and kind != "full"
+    return signature is not None and bool(signature.slots) and kind != "shadow_feed"
 
 
 def resized(shape: Shape, axis: int, *sizes: int) -> Shape:

@@ -78,9 +78,11 @@ def reduce_step(
     script = _script(seen, paddle is not None, best.program)
     if setup and setup.runs_kernels:
         script = script._replace(kind="predictor", passes=setup.deleted, setup=setup)
-    return write_reproduction(
-        folder, best.program, best.feeds, script, paddle, picture, fault.is_in
-    )
+    # A step that is wrong only at other sizes needs those in its feeds.
+    feeds, other = best.feeds, seen.verdict.counterexample or {}
+    if other.keys() == feeds.keys() and any(other[k].shape != feeds[k].shape for k in feeds):
+        feeds = other
+    return write_reproduction(folder, best.program, feeds, script, paddle, picture, fault.is_in)
 
 
 class _Fault:

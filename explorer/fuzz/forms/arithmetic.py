@@ -185,6 +185,8 @@ def matmul(site: Site) -> None:
     second = site.choose("shape of y", shapes[site.rank == 1 :], "`y`{of} is {}")
     sizes = {"its own size": 7, "as wide as the result": site.shape[-1], "of size 1": 1}
     inner = site.pick("inner", sizes, "the axis that {op} sums over is {}")
+    x: Shape
+    y: Shape
     if second == "a vector":
         x, y = (*site.shape, inner), (inner,)
     elif first == "a vector":

@@ -19,8 +19,7 @@ class _Window:
         name, usual = ("kernel", 3) if is_dilated else ("kernel_size", 2)
         self.kernel = site.choose(name, self._evenly_or_not(usual, 1, 2, 3))
         self.strides = site.attr("strides", self._evenly_or_not(1, 2))
-        paddings = self._evenly_or_not(0, 1) + [(1, 0) * axes] * is_dilated
-        paddings = site.attr("paddings", paddings)
+        paddings = site.attr("paddings", self._evenly_or_not(0, 1) + [(1, 0) * axes] * is_dilated)
         self.algorithm = site.attr("padding_algorithm", ("EXPLICIT", "SAME", "VALID"))
         dilations = (1,) * axes
         if is_dilated:
