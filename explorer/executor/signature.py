@@ -66,7 +66,7 @@ class Signature(NamedTuple):
             if type(self.defaults.get(name)) is float and type(given[name]) is int:
                 given[name] = float(given[name])
             if self.attrs[name].is_wide:
-                given[name] = _widened(given[name])
+                given[name] = _widened(given[name], self.attrs[name].kind)
             if self.attrs[name].kind is DType and isinstance(given[name], str):
                 given[name] = DType(given[name])
         return given
@@ -135,7 +135,7 @@ def _slot(name: str, forms: set[Any]) -> Slot:
     return Slot(name, tuple(types), is_optional, is_tensor and is_list, roles)
 
 
-def _widened(value: Any) -> Any:
+def _widened(value: Any, kind: type) -> Any:
     if isinstance(value, list | tuple):
-        return [_widened(item) for item in value]
-    return Double(value) if isinstance(value, float) else Int64(value)
+        return [_widened(item, kind) for item in value]
+    return Double(value) if kind is float or isinstance(value, float) else Int64(value)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from explorer.executor.signature import signature_of
+from explorer.fuzz.legacy import usual_attrs
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
-from explorer.ir.infer import plain_attr
 from explorer.ir.legacy import INPUT_SLOTS, OUTPUT_SLOTS
 from explorer.ir.traits import COMBINE, PACKING_OPS
 
@@ -40,13 +39,11 @@ def formula(graph: Graph) -> str:
             operands.pop()
         if op.name in PACKING_OPS:
             return f"[{', '.join(operands)}]" if op.name == COMBINE else operands[0]
-        signature = signature_of(op.name)
-        usual = {k: plain_attr(v) for k, v in signature.defaults.items()} if signature else {}
+        usual = {name: _text(value) for name, value in usual_attrs(op.name).items()}
         attrs = (
             f"{name}={_text(value)}"
             for name, value in op.attrs.items()
-            if name not in _UNSHOWN
-            and (name not in usual or plain_attr(_plain(value)) != usual[name])
+            if name not in _UNSHOWN and _text(value) != usual.get(name)
         )
         return f"{op.kind}({', '.join([*operands, *attrs])})"
 
@@ -64,10 +61,6 @@ def _type_of(value: Value, graph: Graph) -> str:
     elif held is not None and held.dtype.kind == "i" and held.size <= 6:
         words.append(f"holding {held.tolist()}")
     return " ".join(words)
-
-
-def _plain(value: Any) -> Any:
-    return float(value) if isinstance(value, float) else value
 
 
 def _text(value: Any) -> str:

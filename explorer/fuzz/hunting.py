@@ -197,7 +197,9 @@ class _Hunter:
         is_by_op = not found or (sighting.kind == KERNEL and not any(each.op for each in found))
         cause = frozenset([*(each.key for each in found), *[(ops, sighting.symptom)] * is_by_op])
         known = self._causes[sighting.pass_name]
-        if sighting[:3] in self._explained or any(each <= cause for each in known):
+        # One faulty kernel upsets its neighbours in many ways.
+        is_known = any(each & cause if sighting.kind == KERNEL else each <= cause for each in known)
+        if is_known or sighting[:3] in self._explained:
             return
         if self._write(written, sighting, f"{sighting.effect} on {' → '.join(ops)}{when(found)}."):
             known.append(cause)

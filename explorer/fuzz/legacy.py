@@ -87,6 +87,7 @@ _OLD_MATMUL = _Legacy(
     fixed={"alpha": 1.0},
 )
 _KINDS = {row.type: kind for kind, row in _TABLE.items() if row.type}
+_LARGEST_EPSILON = 1.001e-3
 _UPDATED = {"MeanOut": 1, "VarianceOut": 2}
 
 
@@ -95,6 +96,17 @@ def plain_kind(name: str) -> str:
     if name == "builtin.split":
         return "split"
     return _KINDS.get(kind_of(name), kind_of(name))
+
+
+def usual_attrs(name: str) -> dict[str, Any]:
+    """The defaults of an op, in whichever dialect."""
+    kind = plain_kind(name)
+    signature = signature_of(f"pd_op.{kind}")
+    defaults = dict(signature.defaults) if signature else {}
+    if not name.startswith(LEGACY):
+        return defaults
+    row = _OLD_MATMUL if kind_of(name) == _OLD_MATMUL.type else _TABLE.get(kind, _Legacy())
+    return {row.renamed.get(key, key): value for key, value in defaults.items()} | row.fixed
 
 
 def as_legacy(program: Program) -> Program:
@@ -153,6 +165,10 @@ def _attrs(op: Op, row: _Legacy, program: Program) -> dict[str, Any]:
             if value.parameter_name or (array := constant_of(program.graph, value)) is None:
                 raise Unfit
             attrs[slot.name] = array.tolist() if slot.holds_sizes else array.item()
+    if op.base_kind == "batch_norm":
+        has_statistics = all(value and value.parameter_name for value in op.inputs[1:3])
+        if not has_statistics or attrs["epsilon"] > _LARGEST_EPSILON:
+            raise Unfit
     if op.base_kind == "cast":
         attrs["in_dtype"] = _DTYPE_NUMBERS[str(op.operand(0).dtype)]
     if "dtype" in attrs:

@@ -53,8 +53,9 @@ def makeable(names: Sequence[str]) -> list[str]:
 
 
 def first_ops(roots: Sequence[str]) -> list[str]:
-    """The ops to start from, for a rule that is tried at `roots`."""
-    return makeable([_COMES_WITH.get(kind_of(root), root) for root in roots])
+    """The ops to start from. One with no form is a last resort: its operands are a guess."""
+    kinds = makeable([_COMES_WITH.get(kind_of(root), root) for root in roots])
+    return [kind for kind in kinds if base_kind(kind) in FORMS or kind in _STANDS_FOR] or kinds
 
 
 def is_made_by_a_pass(name: str) -> bool:

@@ -15,15 +15,12 @@ from explorer.executor.chance import DRAWN, is_random
 from explorer.executor.interpreter import Feeds
 from explorer.executor.registry import Unsupported
 from explorer.ir import Array, Graph
-from explorer.passes.targets import Setup
+from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.predictor.answer import Answer, Runner
 from explorer.predictor.tolerance import PaddleReference, Reference
 
-UNOPTIMISED = Setup(
-    "cpu",
-    ("common_subexpression_elimination_pass", "constant_folding_pass", "inplace_pass"),
-    listed=(),
-)
+# With oneDNN off, Paddle ignores a legacy model's list. With no placement, oneDNN runs no op.
+UNOPTIMISED = Setup("onednn", (*GENERAL_PASSES[:3], "inplace_pass"), listed=())
 _VERBS = {"error": "throws", "crash": "crashes", "hang": "hangs"}
 
 

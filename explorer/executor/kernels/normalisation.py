@@ -117,7 +117,7 @@ def l2_normalise(
     return x / length, length
 
 
-@kernel("lrn")
+@kernel("lrn", spare=["float32"])
 def lrn(
     x: Array,
     *,

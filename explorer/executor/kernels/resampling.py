@@ -74,6 +74,7 @@ def _resize_axis(
 @kernel(
     *(f"{method}_interp" for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")),
     settings=[1, 2, 3],
+    wide="scale",
 )
 def interpolate(
     x: Array,

@@ -90,6 +90,8 @@ def batch_norm(site: Site) -> None:
 @form("layer_norm")
 def layer_norm(site: Site) -> None:
     site.require(site.rank > 1)
+    # Paddle refuses a larger one.
+    site.attr("epsilon", (1e-5, 1e-3))
     first = site.attr("begin_norm_axis", range(site.rank - 1, 0, -1))
     _scale_and_bias(site, math.prod(site.operand().shape[first:]))
 
