@@ -100,6 +100,9 @@ class StepExaminer:
                 evidence = f"{step.summary} {step.verdict.reason}"
                 return Sighting(REWRITE, step.pass_name, step.pattern, effect, evidence)
         if failure := traced.failure:
+            # Folding runs ops, and a CPU build has no kernels for those of a GPU.
+            if traced.target == "gpu" and failure.pass_name == "constant_folding_pass":
+                raise Refused
             symptom = _place_of(failure.message)
             effect = f"Paddle fails in {failure.pass_name}"
             return Sighting(
@@ -129,7 +132,11 @@ class StepExaminer:
     def write(self, program: Program, sighting: Sighting, folder: Path, fault: str) -> Reduction:
         traced, setup = self._traced(program), self.pipeline.request.setup
         if sighting.symptom != "foreseen" or setup is None:
-            return traced.reduce(folder)
+            try:
+                return traced.reduce(folder)
+            except ExplorerError:
+                # It did not happen again.
+                raise Refused from None
         script = predictor_script(fault, setup, [])
         return write_reproduction(folder, program.graph, program.feeds, script)
 

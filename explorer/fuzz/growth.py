@@ -56,7 +56,9 @@ class _Quest:
         fitting = (kind for kind in FORMS if any(map(rule.applies_to, _names_of(kind))))
         self.roots = first_ops([*exact, *fitting])
         named = makeable([*hints, *self.clues.words])
-        self.mutator = Mutator(random, [*dict.fromkeys(named + self.roots[:8])], self.clues.numbers)
+        self.mutator = Mutator(
+            random, [*dict.fromkeys(named + self.roots[:24])], self.clues.numbers
+        )
         self.agenda: deque[Iterator[Sketch]] = deque([map(self._fresh, self.roots[:3])])
         self.tried: set[Hashable] = set()
         self.misses: dict[Hashable, _Attempt] = {}

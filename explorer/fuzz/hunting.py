@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count as numbers
 from pathlib import Path
+from tempfile import TemporaryFile
 from time import monotonic
 from typing import NamedTuple
 
@@ -118,6 +119,7 @@ def hunt(pipeline: Pipeline, out: PathLike, seconds: float, seed: int = 0) -> Hu
 def _made(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
     except (OSError, ValueError) as error:
         cause = (
             "it is a file"

@@ -21,6 +21,7 @@ _DERIVED = (math.sqrt(2), math.sqrt(0.5), math.sqrt(2 / math.pi), 1 / 6, 1 / 3)
 # An op that brings along one that is never made by itself.
 _COMES_WITH = {"parameter": "matmul", "data": "relu", "fetch": "relu", "combine": "concat"}
 _COMES_WITH |= {"full": "scale", "full_int_array": "reshape"}
+_FOLLOWING = ("sigmoid", "add")
 _SOURCES = {"parameter": WEIGHT, "full": CONSTANT}
 _BIASED = Sketch.of("add", "matmul").choosing(ROOT, "shape of y", "a vector along the last axis")
 _PER_CHANNEL = "shape of y", "laid along axis 1"
@@ -32,6 +33,7 @@ _STANDS_FOR = {
     "fused_conv3d": Sketch.of("add", "conv3d").choosing(ROOT, *_PER_CHANNEL),
     "conv2d_transpose_bias": _BIASED.replacing((0, 0), "conv2d_transpose"),
     "fused_transpose": Sketch.of("transpose", "squeeze"),
+    "fused_softplus": Sketch.of("relu", "softplus"),
     "fused_elementwise_add": Sketch.of("relu", "add"),
     "fused_elementwise_sub": Sketch.of("relu", "subtract"),
     "fused_elementwise_mul": Sketch.of("relu", "multiply"),
@@ -77,7 +79,7 @@ class Mutator:
 
     def __init__(self, random: Random, kinds: Sequence[str], numbers: Sequence[float]) -> None:
         self.random = random
-        self.kinds = [kind for kind in kinds if kind not in _STANDS_FOR]
+        self.kinds = [kind for kind in kinds if base_kind(kind) in FORMS]
         self.numbers = numbers
 
     def fitted(self, sketch: Sketch) -> Program | None:
@@ -170,6 +172,11 @@ class Mutator:
             tried.add(IN_PLACE)
             shared = (sketch.choosing(place, READERS, READ_LATER) for place in shapes)
             rows.append([each.inserting(ROOT, "abs_") for each in shared])
+            # The other ops that the rule takes, and what often follows a fusion.
+            rows += [
+                [sketch.replacing(ROOT, kind) for kind in self.kinds[i:24:4]] for i in range(4)
+            ]
+            rows += [[sketch.inserting(ROOT, kind)] for kind in (sketch.kinds[ROOT], *_FOLLOWING)]
         yield from self._in_turn(rows)
 
     def _in_turn(self, rows: list[list[Sketch]]) -> Iterator[Sketch]:

@@ -176,7 +176,7 @@ def flip(x: Array, *, axis: list[int]) -> Array:
     return np.flip(x, tuple(axis))
 
 
-@kernel("roll", named={"shifts": list}, moves=True)
+@kernel("roll", named={"shifts": list}, moves=True, wide="axis")
 def roll(x: Array, shifts: Ints, *, axis: Sequence[int] = ()) -> Array:
     return np.roll(x, ints(shifts), tuple(axis) or None)
 

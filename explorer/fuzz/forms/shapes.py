@@ -233,6 +233,13 @@ def triangle(site: Site) -> None:
     site.operand()
 
 
+@form("shuffle_channel")
+def older_shuffle(site: Site) -> None:
+    site.require(site.rank == 4)
+    site.attr("group", [count for count in (2, 3, 1) if site.shape[1] % count == 0])
+    site.operand()
+
+
 @form("channel_shuffle")
 def shuffle(site: Site) -> None:
     site.require(site.rank == 4)
