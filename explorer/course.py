@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.building import Builder
 from explorer.errors import ExplorerError
+from explorer.executor.call import find_kernel
+from explorer.executor.registry import KERNELS
+from explorer.fuzz.challenging import Search
+from explorer.fuzz.clues import clues_in
+from explorer.fuzz.subjects import Subject
 from explorer.ir import Graph, Value
+from explorer.progress import reporter
 from explorer.rewrite import Pass, Rule
+from explorer.rewrite.near_names import mistyped
 from explorer.tracing import Trace, trace
+
+# A count, and not the clock, ends the search, so that one answer always gets one mark.
+_PROGRAMS, _MOST_SECONDS = 150, 60
 
 
 class Case(NamedTuple):
@@ -92,25 +102,80 @@ EXERCISES = {
 }
 
 
-def check(number: int, answer: Rule | Pass) -> Trace | None:
-    """Say whether `answer` solves an exercise. If it goes wrong, gives the trace that shows how."""
+class Marked(Trace):
+    """The trace that `check` gives. It shows nothing by itself, and is true if it has a fault."""
+
+    has_fault = False
+
+    def __bool__(self) -> bool:
+        return self.has_fault
+
+    def _ipython_display_(self) -> None:
+        """`check` has printed what there is to say."""
+
+
+def check(number: int, answer: Rule | Pass) -> Marked:
+    """Say whether `answer` solves an exercise, on fixed graphs and then on generated ones.
+
+    `explore` opens the result: the graph on which the answer goes wrong, or else the first.
+    """
     if number not in EXERCISES:
         raise ExplorerError(f"There is no exercise {number!r}. They are 1 to {len(EXERCISES)}.")
     hint, cases = EXERCISES[number]
+    subject = Subject.of(answer)
     traces = [trace(case.graph(), [answer]) for case in cases]
-    if not any(each.steps or _reasons(each) for each in traces):
-        print(f"Exercise {number} is not solved yet. Hint: {hint}")
-        return None
+    if all(map(_is_empty, subject.rules)):
+        return _marked(traces[0], f"Exercise {number} is not solved yet. Hint: {hint}", False)
     for case, tried in zip(cases, traces, strict=True):
         if fault := _fault(case, tried):
-            print(f"Not yet. On {case.title}, {fault}")
-            return tried
-    print(f"Exercise {number} is solved: the rule is right on all {len(cases)} graphs.")
+            slip = _slip(subject.rules, case, tried)
+            return _marked(tried, f"Not yet. {slip or f'On {case.title}, {fault}'}", True)
+    with reporter(text="Trying generated programs") as report:
+        found = Search(subject).run(report, _MOST_SECONDS, _PROGRAMS, most=1)
+    for each in found.counterexamples:
+        lines = [f"Not yet. {each.summary}", each.step.verdict.reason]
+        lines += [f"The program is {each.formula}."] * (each.formula not in each.summary)
+        return _marked(each.trace, "\n".join(lines), True)
+    graphs = f"all {len(cases)} graphs, and on {found.matched} generated ones"
+    return _marked(traces[0], f"Exercise {number} is solved: the rule is right on {graphs}.", False)
+
+
+def _marked(tried: Trace, message: str, has_fault: bool) -> Marked:
+    print(message)
+    marked = Marked(tried.history, tried.samples, tried.request)
+    marked.has_fault = has_fault
+    return marked
+
+
+def _is_empty(rule: Rule) -> bool:
+    """Whether its body is still `...`."""
+    code = getattr(rule.function, "__code__", None)
+    return code is not None and not code.co_names and code.co_nlocals == code.co_argcount
+
+
+def _slip(rules: Sequence[Rule], case: Case, tried: Trace) -> str | None:
+    """A mistyped op or a forgotten `return`, which would otherwise look like a deeper fault."""
+    kinds = {op.kind for op in tried.history.first} | {*(case.left or ())}
+    run = tried.history.runs[-1]
+    if run.remarks:
+        last = [op.kind for op in tried.history.first][-2]
+        return f"{run.remarks[0]} In this exercise, write @rule({last!r})."
+    made = [op.name for op in tried.result if not find_kernel(op)]
+    wished = [name for refusal in run.refusals if refusal.wish for name in refusal.wish.names]
+    if typo := mistyped([*wished, *made], KERNELS):
+        return typo
+    words = [word for rule in rules for word in clues_in(rule).words if word not in KERNELS]
+    if typo := mistyped(filter(str.isidentifier, words), kinds, likeness=0.8):
+        return typo
+    effects = [step.rewrite.edit.effect() for step in tried.steps]
+    changes = any(each.removed or each.changed or each.redirected for each in effects)
+    only_builds = not changes and any(each.added for each in effects)
+    if only_builds or not (tried.steps or run.refusals):
+        return (
+            f"On {case.title}, the rule does not refuse, but nothing takes the place of the op. "
+            "Did you forget `return` before the new value?"
+        )
     return None
-
-
-def _reasons(tried: Trace) -> list[str]:
-    return [refusal.reason for run in tried.history.runs for refusal in run.refusals]
 
 
 def _fault(case: Case, tried: Trace) -> str | None:
@@ -120,8 +185,8 @@ def _fault(case: Case, tried: Trace) -> str | None:
     if case.left is None:
         return None
     if not tried.steps:
-        reason = next(iter(_reasons(tried)), "it returned nothing")
-        return f"the rule should match, but {reason}."
+        reasons = (refusal.reason for run in tried.history.runs for refusal in run.refusals)
+        return f"the rule should match, but {next(reasons, 'it returned nothing')}."
     left = tuple(op.kind for op in tried.result if op.inputs and op.kind != "fetch")
     if left != case.left:
         return f"it leaves {', '.join(left)}, where {', '.join(case.left)} would do."

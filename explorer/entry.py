@@ -10,6 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.executor import run as _run
 from explorer.formats.feeds import read_feeds
 from explorer.formats.models import as_graph
+from explorer.fuzz.results import Counterexample
 from explorer.ir import Graph
 from explorer.tracing import Trace, trace
 
@@ -38,7 +39,7 @@ def run(graph_or_path: Graph | PathLike, feeds: FeedSource | None = None) -> Out
 
 
 def explore(
-    graph_or_path: Trace | Graph | PathLike,
+    graph_or_path: Trace | Counterexample | Graph | PathLike,
     passes: PassChoice = None,
     feeds: FeedSource | Sequence[FeedSource] | None = None,
     backend: str = "builtin",
@@ -49,10 +50,13 @@ def explore(
     target: str | None = None,
     delete_passes: str | Iterable[str] | None = (),
 ) -> Explorer:
-    """The widget. It takes the arguments of `trace`, or a trace."""
+    """The widget. It takes the arguments of `trace`, a trace, or a counterexample."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
     from explorer.widget import Explorer
 
+    step = 0
+    if isinstance(graph_or_path, Counterexample):
+        graph_or_path, step = graph_or_path.trace, graph_or_path.step.index
     if not isinstance(graph_or_path, Trace):
         traced = trace(
             graph_or_path,
@@ -70,4 +74,4 @@ def explore(
     if any(given is not None for given in settings) or backend != "builtin":
         raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
     added = () if pins is None else list_pins(pins)
-    return Explorer(graph_or_path.pin(added) if added else graph_or_path)
+    return Explorer(graph_or_path.pin(added)) if added else Explorer(graph_or_path, step)

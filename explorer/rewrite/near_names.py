@@ -26,11 +26,11 @@ def near_names(rule: Rule, names: Collection[str]) -> dict[str, str]:
     return found
 
 
-def mistyped(names: Iterable[str], kinds: Collection[str]) -> str | None:
+def mistyped(names: Iterable[str], kinds: Collection[str], likeness: float = 0.6) -> str | None:
     """A sentence on the first of `names` that is none of the `kinds` of op, but is near one."""
     for name in names:
         if base_kind(name) not in kinds and name.partition(".")[0] in (name, "pd_op"):
-            near = difflib.get_close_matches(_plain(name), kinds, n=1)
+            near = difflib.get_close_matches(_plain(name), kinds, n=1, cutoff=likeness)
             if near and not is_constant(name) and "*" not in name:
                 return f"There is no op {as_written(name)!r}. Did you mean {near[0]!r}?"
     return None

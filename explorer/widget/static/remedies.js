@@ -1,4 +1,5 @@
 // The buttons that reduce a fault, or switch its cause off and show the trace without it.
+import { createChallenge } from "./challenge.js";
 import { fill, h } from "./dom.js";
 import { createRunner } from "./jobs.js";
 import { showTrace } from "./what_if.js";
@@ -9,10 +10,11 @@ const TITLES = {
   pass: "Trace again without this pass",
 };
 
-/** `show({ step, isFault, kinds })` sets the subject. A null step means Paddle's failure. */
+/** `show({ step, isFault, kinds, rule })` sets the subject. A null step means Paddle's failure. */
 export function createRemedies(app) {
   const runner = createRunner(app);
   const [actions, outcome] = [h(".px-actions"), h("div")];
+  const challenge = createChallenge(app);
   const reductions = new Map();
   let subject = null;
 
@@ -29,7 +31,7 @@ export function createRemedies(app) {
   function show(next) {
     // Buttons that are rebuilt lose the focus, and a click that has begun.
     if (JSON.stringify(next) === JSON.stringify(subject)) return;
-    const { step, isFault, kinds } = (subject = next);
+    const { step, isFault, kinds, rule } = (subject = next);
     const title = "Write the smallest program that has this fault, with a script that shows it";
     const switches = kinds.map((kind) =>
       action("", `this ${kind}`, TITLES[kind], () => switchOff(step, kind)),
@@ -38,10 +40,12 @@ export function createRemedies(app) {
       actions,
       isFault && h("span.px-action-group", {}, action(".px-primary", "Reduce", title, () => reduce(step))),
       h("span.px-action-group.px-needs-kernel", {}, h("span.px-quiet", {}, "Switch off"), switches),
+      Boolean(rule) && challenge.button,
     );
+    challenge.show(step, rule);
     fill(outcome, reduction(reductions.get(step)));
   }
-  return { element: h(".px-remedies", {}, actions, runner.element, outcome), show };
+  return { element: h(".px-remedies", {}, actions, runner.element, outcome, challenge.element), show };
 }
 
 function action(style, label, title, onclick) {

@@ -27,7 +27,7 @@ export function create(app) {
     const seeWhere = h("button.px-button.px-see-difference.px-needs-kernel", toDifference, "See where the values differ");
     fill(verdict, explain(answer.verdict), answer.hasDifference && seeWhere);
     remedies.element.hidden = !kinds.length;
-    remedies.show({ step, kinds, isFault: answer.verdict?.name === "wrong" });
+    remedies.show({ step, kinds, isFault: answer.verdict?.name === "wrong", rule: answer.rule && `${pass?.name} ${answer.rule.name}` });
     fill(rest, notes.map(note), changes(app, answer));
     // Leaving the same rule alone keeps the reader's place in it.
     const key = JSON.stringify([pass?.name, answer.pattern, answer.rule, answer.isTwin, answer.text]);
