@@ -136,8 +136,9 @@ def check(number: int, answer: Rule | Pass) -> Marked:
         lines = [f"Not yet. {each.summary}", each.step.verdict.reason]
         lines += [f"The program is {each.formula}."] * (each.formula not in each.summary)
         return _marked(each.trace, "\n".join(lines), True)
-    graphs = f"all {len(cases)} graphs, and on {found.matched} generated ones"
-    return _marked(traces[0], f"Exercise {number} is solved: the rule is right on {graphs}.", False)
+    solved = f"Exercise {number} is solved: the rule is right on all {len(cases)} graphs"
+    challenged = ", and on the generated ones that it matched" * bool(found.matched)
+    return _marked(traces[0], f"{solved}{challenged}.", False)
 
 
 def _marked(tried: Trace, message: str, has_fault: bool) -> Marked:

@@ -37,6 +37,7 @@ def fold_constant(op: Op, match: Match) -> None:
     # Paddle takes every weight for a constant, even one that an in-place op overwrites.
     arrays = _evaluate(op, sources, match)
     _note_hazards(results, match)
+    _note_unfoldable(op, match)
     names = [_store(value, array, match) for value, array in arrays.items()]
     reads = f"reads only {' and '.join(v.label for v in sources)}" if sources else "is a constant"
     becomes = f"becomes the weight {' and '.join(names)}" if names else "is dropped"
@@ -95,6 +96,13 @@ def _note_hazards(results: list[Value], match: Match) -> None:
                 note_paddle_fails(match, f"it goes on to fold {user.label} without its branches")
             if user.overwritten is value:
                 match.note(f"{user.label} overwrites the new weight, which the next run reads.")
+
+
+def _note_unfoldable(op: Op, match: Match) -> None:
+    if op.base_kind == "batch_norm":
+        note_paddle_fails(match, "it stores every result, and a batch norm leaves some empty")
+    if op.kind == "add" and {value.dtype for value in op.inputs if value} == {"float32", "float64"}:
+        note_paddle_fails(match, "it cannot add float32 to float64")
 
 
 def _store(value: Value, array: Array, match: Match) -> str:

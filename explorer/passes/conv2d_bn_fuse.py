@@ -10,6 +10,7 @@ from explorer.passes.norm_folding import (
     norm_shift,
     rebuilt_types,
     require_foldable,
+    require_same_channels,
     reshaped,
 )
 from explorer.rewrite import Match, Pass, rule
@@ -29,6 +30,7 @@ def fuse_conv_and_norm(norm: Op, match: Match) -> None:
     """norm(conv(x, w)) is conv(x, w × k) + (bias − mean × k), with k = scale / √(variance + ε)."""
     conv = match.producer(norm.inputs[0], "pd_op.conv2d")
     require_foldable(norm, match)
+    require_same_channels(conv, norm, match)
     k = norm_factors(norm, match)
     fused = _with_scaled_filter(conv, k, match)
     shift = norm_shift(norm, k, match)

@@ -21,6 +21,11 @@ _DTYPES = {
 }
 _ONEDNN_DTYPES = {kind: row.split() for kinds, row in _DTYPES.items() for kind in kinds.split()}
 _NO_PLAIN_FORM = ("fused_", "quantize", "dequantize", "requantize")
+# With a dtype that oneDNN lacks, these have no kernel at all.
+ONLY_ONEDNN = (
+    "conv2d_transpose_bias",
+    *(f"fused_{kind}" for kind in ("conv2d", "conv3d", "matmul", "softplus", "transpose")),
+)
 
 _ONLY_ONEDNN_HAS_BF16 = """
     abs abs_ add add_ clip clip_ conv2d conv2d_transpose depthwise_conv2d divide

@@ -8,6 +8,7 @@ from explorer.ir import Op, TensorType, Type, Value
 from explorer.ir.attrs import as_float32
 from explorer.passes.common import note_paddle_fails
 from explorer.rewrite import Match
+from explorer.rewrite.facts import Cause
 
 _MAX_EPSILON = as_float32(0.001)
 
@@ -17,6 +18,15 @@ def require_foldable(norm: Op, match: Match) -> None:
     match.require(not readers, "its statistics are read too", next(iter(readers), None))
     epsilon = norm.attrs["epsilon"]
     match.require(0 <= epsilon <= _MAX_EPSILON, f"its epsilon, {epsilon:g}, is outside 0 to 0.001")
+
+
+def require_same_channels(conv: Op, norm: Op, match: Match) -> None:
+    """Paddle does not test that the two ops have one layout, and throws if the sizes clash."""
+    axis = -1 if conv.attrs["data_format"] == "NHWC" else 1
+    made, normalised = (conv.output.shape or (-1, -1))[axis], length(norm.operand(1))
+    reason = f"it multiplies {made} filters by {normalised} factors, as the layouts differ"
+    is_clash = conv.attrs["data_format"] != norm.attrs["data_format"] and made != normalised
+    match.require(not is_clash, reason, conv, Cause.CRASH)
 
 
 def rebuilt_types(norm: Op) -> list[Type]:

@@ -7,10 +7,8 @@ from explorer.ir.op import SHARES_MEMORY
 from explorer.ir.traits import COMBINE
 from explorer.rewrite import Match
 
-# These choose an order of their own for their result.
-_REORDERING = ("conv", "transpose")
 # These give the plain order, whatever they read. Any other op keeps that of its first operand.
-_PLAIN = ("fc", "flatten", "fused_matmul", "matmul", "reshape", "shape", "squeeze")
+_PLAIN = "fc flatten fused_matmul fused_transpose matmul reshape shape squeeze transpose"
 
 
 def onednn_source(value: Value | None) -> Op | None:
@@ -30,11 +28,16 @@ def onednn_source(value: Value | None) -> Op | None:
     return None
 
 
+def is_channels_last(op: Op) -> bool:
+    return op.attrs.get("data_format") in ("NHWC", "NDHWC")
+
+
 def reordering_op(value: Value | None) -> Op | None:
     """The op that stored `value`, or what it is computed from, in an order of oneDNN's own."""
-    while (op := onednn_source(value)) and op.base_kind not in _PLAIN:
-        if any(word in op.kind for word in _REORDERING):
-            return op
+    while (op := onednn_source(value)) and op.base_kind not in _PLAIN.split():
+        if "conv" in op.kind:
+            # It likes its channels last, which in NHWC is the plain order.
+            return None if is_channels_last(op) else op
         value = next(iter(op.inputs), None)
         if value and value.op and value.op.name == COMBINE:
             value = value.op.inputs[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from explorer.executor.kernels.convolution import add_bias, convolve, convolve_t
 from explorer.executor.kernels.elementwise import divide
 from explorer.executor.kernels.linear import legacy_matmul, matmul_with_flatten
 from explorer.executor.kernels.operands import Ints, channel_axis, require, require_broadcast_room
-from explorer.executor.kernels.shapes import reshaped, squeezed, unsqueezed
+from explorer.executor.kernels.shapes import reshaped, squeezed
 from explorer.executor.registry import Misfit, kernel, one_of, refuse_unless
 from explorer.ir import Array
 
@@ -195,8 +196,10 @@ def fused_matmul(
     y = _rearranged(y, fused_reshape_y, fused_transpose_y)
     out = legacy_matmul(x, y, transpose_x=trans_x, transpose_y=trans_y, alpha=matmul_alpha)
     if residual is not None:
-        # oneDNN keeps the product's shape, and takes a vector on the right for one column.
+        # oneDNN keeps the product's shape. It takes a vector on the left for one row, and one on
+        # the right for one column.
         fits = np.broadcast_shapes(out.shape, residual.shape) == out.shape
+        fits &= x.ndim > 1 or math.prod(residual.shape[:-1]) == 1
         require_residual(fits and (y.ndim > 1 or residual.shape[-1:] in ((), (1,))), residual, out)
         out = out + residual
     out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
@@ -221,6 +224,11 @@ def aligned(x: Array, y: Array, axis: int) -> tuple[Array, Array]:
     return x, y
 
 
+def _with_axes(x: Array, axes: Sequence[int]) -> Array:
+    """A fused op counts every new axis in the result. `unsqueeze` adds one after another."""
+    return np.expand_dims(x, tuple(axes))
+
+
 def _fused_binary(function: Callable[[Array, Array], Array]) -> Callable[..., Array]:
     def apply(
         x: Array,
@@ -236,7 +244,7 @@ def _fused_binary(function: Callable[[Array, Array], Array]) -> Callable[..., Ar
         _refuse_int8(x)
         out = np.asarray(function(*aligned(x, y, axis)))
         out = activate(out, fuse_activation, fuse_alpha, fuse_beta, fused_output_scale)
-        return unsqueezed(out, fused_unsqueeze2_axes)
+        return _with_axes(out, fused_unsqueeze2_axes)
 
     return apply
 
@@ -277,10 +285,12 @@ def fused_transpose(
     one_of("scale", scale, 1.0)
     one_of("shift", shift, 0.0)
     one_of("output_data_type", output_data_type, "", "fp32")
+    sizes = [x.shape[each] for each in fused_squeeze2_axes]
+    require(set(sizes) <= {1}, f"oneDNN's kernel cannot drop axes of the sizes {sizes}")
     out = (squeezed(x, fused_squeeze2_axes) if fused_squeeze2_axes else x).transpose(axis)
     if fused_unsqueeze2_axes:
         refuse_unless(not fused_reshape2_shape, "a fused unsqueeze together with a fused reshape")
-        return unsqueezed(out, fused_unsqueeze2_axes)
+        return _with_axes(out, fused_unsqueeze2_axes)
     return reshaped(out, fused_reshape2_shape) if fused_reshape2_shape else out
 
 

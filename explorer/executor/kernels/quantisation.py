@@ -83,7 +83,7 @@ def _linear_limit(bit_length: int, qmin: int | None, qmax: int | None) -> int:
     return limit
 
 
-@kernel("quantize_linear", spare=[None] * 3, pointwise=True)
+@kernel("quantize_linear", spare=[None] * 3, pointwise=True, lacks="moving_rate")
 def quantize_linear(
     x: Array,
     scale: Array,
@@ -109,7 +109,7 @@ def quantize_linear(
     return _to_levels(x, scale, quant_axis, limit, round_type, arithmetic)
 
 
-@kernel("dequantize_linear", spare=[None] * 3, pointwise=True)
+@kernel("dequantize_linear", spare=[None] * 3, pointwise=True, lacks="moving_rate")
 def dequantize_linear(
     x: Array,
     scale: Array,

@@ -13,6 +13,7 @@ from explorer.passes.norm_folding import (
     norm_factors,
     norm_shift,
     require_foldable,
+    require_same_channels,
     reshaped,
 )
 from explorer.passes.onednn.convolutions import (
@@ -33,6 +34,7 @@ def norm_into_conv(norm: Op, match: Match) -> None:
     (conv,) = chain(match, norm.inputs[0], "pd_op.conv2d")
     _require_known_forms(conv, norm, match)
     require_foldable(norm, match)
+    require_same_channels(conv, norm, match)
     k = norm_factors(norm, match)
     filter_ = match.build("multiply", conv.operand(1), reshaped(k, (length(k), 1, 1, 1), match))
     _finish(conv, filter_, norm_shift(norm, k, match), match)
@@ -50,6 +52,7 @@ def bias_and_norm_into_conv(norm: Op, match: Match) -> None:
     wanted = [1, channels, 1, 1] if axis == 1 else [1, 1, 1, channels]
     match.require(fits, f"the bias has the shape {shape}, not {wanted}", add)
     require_foldable(norm, match)
+    require_same_channels(conv, norm, match)
     k, b = norm_factors(norm, match), reshaped(b, (max(shape),), match)
     filter_ = match.build("multiply", conv.operand(1), reshaped(k, (channels, 1, 1, 1), match))
     _finish(conv, filter_, norm_shift(norm, k, match, b), match)
@@ -111,6 +114,7 @@ def _finish(conv: Op, filter_: Value, bias: Value, match: Match) -> None:
 def _folded_transposed(conv: Op, norm: Op, addend: Value | None, match: Match) -> Value:
     # Paddle means to refuse an epsilon over 0.001, but tests its logical negation.
     match.require(norm.attrs["epsilon"] != 0, "its epsilon is 0")
+    require_same_channels(conv, norm, match)
     _explain(match)
     k = norm_factors(norm, match)
     filter_, bias = _scaled_transposed_filter(conv, k, match), norm_shift(norm, k, match, addend)

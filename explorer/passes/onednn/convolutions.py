@@ -6,7 +6,7 @@ from typing import Any
 
 from explorer.ir import Op, Value
 from explorer.ir.attrs import ADVICE
-from explorer.passes.common import is_persistable
+from explorer.passes.common import is_persistable, note_paddle_fails
 from explorer.passes.onednn.fused_ops import build_fused, settings_of
 from explorer.rewrite import Match
 
@@ -34,6 +34,8 @@ def fused_convolution(
     if kind != conv.kind:
         # The last operand is the residual or, for a transposed convolution, the output's size.
         rest = [None, *(rest or [None])]
+    if x and old_filter and len(shape_of(x)) != len(shape_of(old_filter)):
+        note_paddle_fails(match, f"it cannot convolve the declared shape {shape_of(x)}")
     inputs = [x, filter_ or old_filter, bias or rest[0], residual or rest[1]]
     return build_fused(match, kind, inputs, conv.output, **{**carried_over(conv), **attrs})
 

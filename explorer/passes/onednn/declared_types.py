@@ -28,7 +28,7 @@ def declared_type(name: str, inputs: Sequence[Value | None], attrs: Attrs) -> Ty
     kind, types = base_kind(name), [value.type for value in inputs if value]
     assert isinstance(types[0], TensorType)
     type_ = replace(types[0], shape=_SHAPES[kind](attrs, *map(_sizes, filter(None, inputs))))
-    is_widened = kind == "fused_matmul" or name == "onednn_op.fc"
+    is_widened = kind == "fused_matmul" or (name == "onednn_op.fc" and type_.dtype != "float64")
     if is_widened and type_.dtype not in ("bfloat16", "int8", "uint8"):
         return replace(type_, dtype="float32")
     return type_

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from explorer.executor.bf16 import is_placed
 from explorer.ir import Op
 from explorer.ir.op import OpLabel
 from explorer.passes.lowering import PASS as LOWERING
@@ -14,6 +13,7 @@ from explorer.rewrite import PassRun
 from explorer.rewrite.facts import Cause, Crash, ScaleFact
 from explorer.tracing.findings.evidence import Evidence
 from explorer.tracing.findings.finding import FAIL, WARN, Finding
+from explorer.tracing.findings.known_kernels import kernel_fault
 from explorer.words import count
 
 _PREDICTOR = f"Paddle {PADDLE_VERSION}'s predictor"
@@ -72,22 +72,9 @@ def _unapplied_scales(evidence: Evidence) -> Iterator[Finding]:
 def _faulty_kernels(evidence: Evidence) -> Iterator[Finding]:
     found: dict[str, Op] = {}
     for op in evidence.history.result:
-        if fault := _kernel_fault(op):
+        if fault := kernel_fault(op, evidence.history.result):
             found.setdefault(fault, op)
     for fault, op in found.items():
         summary = f"{_PREDICTOR} is known to go wrong at an op like {op.label}: {fault}."
         advice = f"{_CONFIRM} It also looks for a way round."
         yield Finding(WARN, "kernel", summary, advice, op=OpLabel.of(op), output_sqnr_db=-math.inf)
-
-
-def _kernel_fault(op: Op) -> str | None:
-    if op.name in ("onednn_op.nearest_interp", "onednn_op.bilinear_interp"):
-        return "oneDNN's kernel throws on its scale attribute"
-    if op.name.startswith("onednn_op.") and "softplus" in op.kind:
-        # Above the usual threshold, softplus(x) and x are the same float32.
-        return "oneDNN's kernel ignores the threshold" if op.attrs["threshold"] < 20 else None
-    if op.kind == "prelu" and is_placed(op.attrs):
-        return "the bf16 kernel gives wrong values"
-    if op.kind == "dequantize_linear":
-        return "the CPU kernel quantises its input instead"
-    return None

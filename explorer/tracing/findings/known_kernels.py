@@ -1,0 +1,86 @@
+"""The kernels of Paddle 3.3.1 that are known to go wrong, and the ops on which they do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from explorer.building import constant_of
+from explorer.executor.bf16 import is_placed
+from explorer.ir import Graph, Op, Value
+from explorer.ir.traits import COMBINE
+from explorer.passes.kernel_choice import kernel_dtype
+from explorer.passes.onednn.activations import ACTIVATIONS
+from explorer.passes.onednn_layouts import is_channels_last, onednn_source, reordering_op
+
+# Above this, softplus(x) and x are the same float32.
+_USUAL_THRESHOLD = 20
+_FUSED_WORK = ("fuse_activation", "fuse_with_relu", "fused_unsqueeze2_axes", "fused_reshape2_shape")
+# It does not matter to these in which order the axes are.
+_ELEMENTWISE = "add subtract multiply divide scale cast elu exp softplus quantize dequantize"
+
+
+def kernel_fault(op: Op, graph: Graph) -> str | None:
+    """What goes wrong at an op of the predictor's last program."""
+    faults = _of_onednn(op) if op.name.startswith("onednn_op.") else ()
+    return next(iter(faults), None) or next(_of_any_kernel(op, graph), None)
+
+
+def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
+    attrs = op.attrs
+    if op.kind == "prelu" and is_placed(attrs):
+        yield "the bf16 kernel gives wrong values"
+    if op.kind == "dequantize_linear":
+        yield "the CPU kernel quantises its input instead"
+    if op.kind in ("pool2d", "pool3d") and attrs["adaptive"] and attrs["pooling_type"] == "max":
+        sizes = (op.output.shape or ())[1:]
+        if sum(size != 1 for size in sizes) > 1:
+            yield "the kernel ignores that a max pool is adaptive"
+    has_fused_work = any(map(attrs.get, _FUSED_WORK)) or attrs.get("fused_output_scale", 1) != 1
+    if has_fused_work and (dtype := kernel_dtype(op)) in ("float64", "int32", "int64"):
+        yield f"oneDNN has no kernel for {dtype}, and the plain one leaves out what was fused"
+    if op.kind == "shuffle_channel" and op.output.dtype == "float64":
+        yield "the kernel copies only half of each float64"
+    if op.name in ("pd_op.split", "pd_op.split_with_num"):
+        axis = constant_of(graph, op.operand(len(op.inputs) - 1))
+        if axis is not None and axis.item() < 0:
+            yield "the plain kernel cannot take a negative axis"
+
+
+def _of_onednn(op: Op) -> Iterator[str]:
+    attrs = op.attrs
+    if op.kind in ("nearest_interp", "bilinear_interp"):
+        yield "oneDNN's kernel throws on its scale attribute"
+    threshold = attrs.get("threshold" if "softplus" in op.kind else "lambda", _USUAL_THRESHOLD)
+    if threshold < _USUAL_THRESHOLD:
+        yield "oneDNN's kernel ignores the threshold"
+    if op.kind.endswith("transpose") and min(attrs.get("perm") or attrs.get("axis") or [0]) < 0:
+        yield "oneDNN's kernel crashes or hangs on a negative axis"
+    is_rounded_up = op.kind == "pool2d" and attrs["ceil_mode"] and not attrs["exclusive"]
+    if is_rounded_up and attrs["pooling_type"] == "avg":
+        yield "oneDNN's kernel also counts what a window holds beyond the padding"
+    unordered = (
+        op.inputs[:2] if "matmul" in op.kind else op.inputs[1:2] if "conv" in op.kind else ()
+    )
+    if source := next(filter(None, map(reordering_op, unordered)), None):
+        yield f"oneDNN's kernel misreads the order in which {source.kind} stores its result"
+    if _mixes_layouts(op):
+        yield "oneDNN's kernels mix up the axes where an op in NHWC meets one that is not"
+
+
+def _mixes_layouts(op: Op) -> bool:
+    """oneDNN keeps an NHWC tensor with its axes in NCHW order. Only NHWC ops know of that."""
+    if _is_elementwise(op) or (source := onednn_source(_first_tensor(op))) is None:
+        return False
+    while _is_elementwise(source) and (earlier := onednn_source(_first_tensor(source))):
+        source = earlier
+    return is_channels_last(source) != is_channels_last(op)
+
+
+def _is_elementwise(op: Op) -> bool:
+    kind = op.base_kind
+    return kind in ACTIVATIONS or kind in _ELEMENTWISE.split() or kind.startswith("fused_element")
+
+
+def _first_tensor(op: Op) -> Value | None:
+    value = next(iter(op.inputs), None)
+    return value.op.inputs[0] if value and value.op and value.op.name == COMBINE else value
