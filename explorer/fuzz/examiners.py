@@ -31,6 +31,7 @@ REWRITE, CRASH, KERNEL = "rewrite", "crash", "kernel"
 PLACEMENTS = ("onednn_placement_pass", "mkldnn_placement_pass")
 # Without this pass the predictor hands back nothing.
 _ALWAYS_RUN = "replace_fetch_with_shadow_output_pass"
+_FOLDING = "constant_folding_pass"
 _THROWN_AT = re.compile(r"\(at \S*?(\w+\.\w+:\d+)\)")
 _VERBS = {"error": "throw", "crash": "crash", "hang": "hang", "done": "give wrong values"}
 
@@ -101,7 +102,7 @@ class StepExaminer:
                 return Sighting(REWRITE, step.pass_name, step.pattern, effect, evidence)
         if failure := traced.failure:
             # Folding runs ops, and a CPU build has no kernels for those of a GPU.
-            if traced.target == "gpu" and failure.pass_name == "constant_folding_pass":
+            if traced.target == "gpu" and failure.pass_name == _FOLDING:
                 raise Refused
             symptom = _place_of(failure.message)
             effect = f"Paddle fails in {failure.pass_name}"
@@ -180,7 +181,8 @@ class PredictorExaminer:
             raise Refused
         if plain.failed:
             return _sighting(plain, None)
-        if (name := attempt.answer.stopped_in) in self.passes:
+        # Folding runs ops, so it is often the first to meet what an earlier pass has broken.
+        if (name := attempt.answer.stopped_in) in self.passes and name != _FOLDING:
             return _sighting(attempt, name)
         counts = [n for n, each in enumerate(self.passes, 1) if _may_match(each, attempt, program)]
         if not counts:

@@ -10,7 +10,7 @@ from explorer.executor.signature import signature_of
 from explorer.fuzz.programs import Program
 from explorer.fuzz.site import Unfit
 from explorer.fuzz.sketch import OLD_MATMUL, WHOLE
-from explorer.ir import Op, Value
+from explorer.ir import Graph, Op, Value
 from explorer.ir.legacy import DTYPES, INPUT_SLOTS, LEGACY, OUTPUT_SLOTS
 from explorer.ir.traits import COMBINE, INPUT_OPS, PARAMETER, kind_of
 
@@ -110,59 +110,63 @@ def usual_attrs(name: str) -> dict[str, Any]:
 
 
 def as_legacy(program: Program) -> Program:
-    """Raises `Unfit` for an op that is not in the table, or a setting that is no constant."""
-    has_old_matmul = (WHOLE, OLD_MATMUL) in program.sketch.entries
-    builder, made = ir.Builder(program.graph.name), dict[Value, Value]()
-
-    def twin(value: Value) -> Value:
-        op = value.op
-        assert op is not None
-        if value not in made:
-            if op.name in INPUT_OPS:
-                made[value] = builder.input(op.attrs["name"], op.attrs["shape"], op.attrs["dtype"])
-            elif op.name == PARAMETER:
-                made[value] = builder.weight(value.label, program.graph.weights[value.label])
-            else:
-                made.update(zip(op.outputs, add(op).outputs, strict=False))
-        return made[value]
-
-    def add(op: Op) -> Op:
-        row = _OLD_MATMUL if has_old_matmul and op.kind == "matmul" else _TABLE.get(op.base_kind)
-        if row is None:
-            raise Unfit
-        reads = [
-            (slot, twin(item))
-            for slot, value in zip(row.operands.split(), op.inputs, strict=False)
-            for item in (
-                value.op.inputs if value and value.op and value.op.name == COMBINE else [value]
-            )
-            if item is not None
-        ]
-        results = row.results.split()
-        types = [*(value.type for value in op.outputs), op.output.type][: len(results)]
-        attrs = _attrs(op, row, program) | {INPUT_SLOTS: [slot for slot, _ in reads]}
-        name = LEGACY + (row.type or op.base_kind)
-        new = builder.add(
-            name, [value for _, value in reads], attrs | {OUTPUT_SLOTS: results}, types
-        )
-        for slot, value in zip(results, new.outputs, strict=True):
-            if slot in _UPDATED:
-                value.name = reads[_UPDATED[slot]][1].parameter_name or ""
-        return new
-
-    graph = builder.finish(*[twin(op.operand(0)) for op in program.graph.fetches])
-    places = {
-        new.id: program.places[old.id] for old, new in made.items() if old.id in program.places
-    }
+    graph, made = legacy_graph(program.graph, (WHOLE, OLD_MATMUL) in program.sketch.entries)
+    places = {made[id_]: place for id_, place in program.places.items() if id_ in made}
     feeds = {name: program.feeds[name] for name in graph.inputs}
     return program._replace(graph=graph, feeds=feeds, places=places)
 
 
-def _attrs(op: Op, row: _Legacy, program: Program) -> dict[str, Any]:
+def legacy_graph(graph: Graph, has_old_matmul: bool = False) -> tuple[Graph, dict[int, int]]:
+    """With the new id of each value.
+
+    Raises `Unfit` for an op that is not in the table, or a setting that is no constant.
+    """
+    table = _TABLE | {"matmul": _OLD_MATMUL} if has_old_matmul else _TABLE
+    builder = ir.Builder(graph.name)
+    made: dict[Value, Value] = {}
+
+    def twin(value: Value) -> Value:
+        op = value.op
+        assert op is not None
+        if value in made:
+            pass
+        elif op.name in INPUT_OPS:
+            made[value] = builder.input(op.attrs["name"], op.attrs["shape"], op.attrs["dtype"])
+        elif op.name == PARAMETER:
+            made[value] = builder.weight(value.label, graph.weights[value.label])
+        elif op.base_kind in table:
+            made.update(zip(op.outputs, add(op, table[op.base_kind]).outputs, strict=False))
+        else:
+            raise Unfit
+        return made[value]
+
+    def add(op: Op, row: _Legacy) -> Op:
+        operands = zip(row.operands.split(), op.inputs, strict=False)
+        reads = [(slot, twin(item)) for slot, value in operands for item in _tensors_in(value)]
+        results = row.results.split()
+        slots = {INPUT_SLOTS: [slot for slot, _ in reads], OUTPUT_SLOTS: results}
+        types = [*(value.type for value in op.outputs), op.output.type][: len(results)]
+        name, inputs = LEGACY + (row.type or op.base_kind), [value for _, value in reads]
+        new = builder.add(name, inputs, _attrs(op, row, graph) | slots, types)
+        for slot, value in zip(results, new.outputs, strict=True):
+            if slot in _UPDATED:
+                value.name = inputs[_UPDATED[slot]].label
+        return new
+
+    twins = builder.finish(*[twin(op.operand(0)) for op in graph.fetches])
+    return twins, {old.id: new.id for old, new in made.items()}
+
+
+def _tensors_in(value: Value | None) -> list[Value]:
+    items = value.op.inputs if value and value.op and value.op.name == COMBINE else [value]
+    return [item for item in items if item is not None]
+
+
+def _attrs(op: Op, row: _Legacy, graph: Graph) -> dict[str, Any]:
     attrs, signature = dict(op.attrs), signature_of(op.name)
     for slot, value in zip(signature.slots if signature else (), op.inputs, strict=False):
         if slot.setting_dtype and value is not None:
-            if value.parameter_name or (array := constant_of(program.graph, value)) is None:
+            if value.parameter_name or (array := constant_of(graph, value)) is None:
                 raise Unfit
             attrs[slot.name] = array.tolist() if slot.holds_sizes else array.item()
     if op.base_kind == "batch_norm":

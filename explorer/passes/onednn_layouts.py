@@ -8,7 +8,7 @@ from explorer.ir.traits import COMBINE
 from explorer.rewrite import Match
 
 # These give the plain order, whatever they read. Any other op keeps that of its first operand.
-_PLAIN = "fc flatten fused_matmul fused_transpose matmul reshape shape squeeze transpose"
+_PLAIN = "fc flatten fused_matmul fused_transpose matmul reshape shape slice squeeze transpose"
 
 
 def onednn_source(value: Value | None) -> Op | None:

@@ -21,7 +21,7 @@ _ELEMENTWISE = "add subtract multiply divide scale cast elu exp softplus quantiz
 
 def kernel_fault(op: Op, graph: Graph) -> str | None:
     """What goes wrong at an op of the predictor's last program."""
-    faults = _of_onednn(op) if op.name.startswith("onednn_op.") else ()
+    faults = _of_onednn(op, graph) if op.name.startswith("onednn_op.") else ()
     return next(iter(faults), None) or next(_of_any_kernel(op, graph), None)
 
 
@@ -38,15 +38,19 @@ def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
     has_fused_work = any(map(attrs.get, _FUSED_WORK)) or attrs.get("fused_output_scale", 1) != 1
     if has_fused_work and (dtype := kernel_dtype(op)) in ("float64", "int32", "int64"):
         yield f"oneDNN has no kernel for {dtype}, and the plain one leaves out what was fused"
+    if op.base_kind == "dropout" and len(op.output.shape or ()) == 1:
+        yield "the kernel throws on a vector"
+    if op.kind == "conv3d_transpose" and is_channels_last(op):
+        yield "the kernel takes NDHWC for NCDHW"
     if op.kind == "shuffle_channel" and op.output.dtype == "float64":
         yield "the kernel copies only half of each float64"
-    if op.name in ("pd_op.split", "pd_op.split_with_num"):
+    if op.kind in ("split", "split_with_num"):
         axis = constant_of(graph, op.operand(len(op.inputs) - 1))
         if axis is not None and axis.item() < 0:
-            yield "the plain kernel cannot take a negative axis"
+            yield "the kernel cannot take a negative axis"
 
 
-def _of_onednn(op: Op) -> Iterator[str]:
+def _of_onednn(op: Op, graph: Graph) -> Iterator[str]:
     attrs = op.attrs
     if op.kind in ("nearest_interp", "bilinear_interp"):
         yield "oneDNN's kernel throws on its scale attribute"
@@ -55,16 +59,29 @@ def _of_onednn(op: Op) -> Iterator[str]:
         yield "oneDNN's kernel ignores the threshold"
     if op.kind.endswith("transpose") and min(attrs.get("perm") or attrs.get("axis") or [0]) < 0:
         yield "oneDNN's kernel crashes or hangs on a negative axis"
-    is_rounded_up = op.kind == "pool2d" and attrs["ceil_mode"] and not attrs["exclusive"]
-    if is_rounded_up and attrs["pooling_type"] == "avg":
+    if op.kind == "pool2d" and attrs["pooling_type"] == "avg" and _may_overhang(op, graph):
         yield "oneDNN's kernel also counts what a window holds beyond the padding"
-    unordered = (
-        op.inputs[:2] if "matmul" in op.kind else op.inputs[1:2] if "conv" in op.kind else ()
-    )
-    if source := next(filter(None, map(reordering_op, unordered)), None):
+    if source := next(filter(None, map(reordering_op, _read_as_plain(op))), None):
         yield f"oneDNN's kernel misreads the order in which {source.kind} stores its result"
     if _mixes_layouts(op):
         yield "oneDNN's kernels mix up the axes where an op in NHWC meets one that is not"
+
+
+def _may_overhang(pool: Op, graph: Graph) -> bool:
+    attrs, window = pool.attrs, constant_of(graph, pool.operand(1))
+    if attrs["exclusive"] or attrs["adaptive"] or not attrs["ceil_mode"] or window is None:
+        return False
+    sizes = (pool.operand(0).shape or ())[1 if is_channels_last(pool) else 2 :]
+    axes = zip(sizes, attrs["paddings"], window.tolist(), attrs["strides"], strict=False)
+    return any(step > 1 and (n < 0 or (n + 2 * pad - k) % step) for n, pad, k, step in axes)
+
+
+def _read_as_plain(op: Op) -> Iterator[Value]:
+    """The operands whose order in memory the kernel takes for granted, if they can have two."""
+    operands = op.inputs[:2] if "matmul" in op.kind else op.inputs[1:2] * ("conv" in op.kind)
+    for value in operands:
+        if value and len(shape := value.shape or ()) > 3 and shape[1] != 1 and {*shape[2:]} != {1}:
+            yield value
 
 
 def _mixes_layouts(op: Op) -> bool:
