@@ -9,7 +9,6 @@ import numpy as np
 
 from explorer.building import Builder
 from explorer.errors import ExplorerError
-from explorer.executor.call import find_kernel
 from explorer.executor.registry import KERNELS
 from explorer.fuzz.challenging import Search
 from explorer.fuzz.clues import clues_in
@@ -161,14 +160,14 @@ def _slip(rules: Sequence[Rule], case: Case, tried: Trace) -> str | None:
     if run.remarks:
         last = [op.kind for op in tried.history.first][-2]
         return f"{run.remarks[0]} In this exercise, write @rule({last!r})."
-    made = [op.name for op in tried.result if not find_kernel(op)]
+    effects = [step.rewrite.edit.effect() for step in tried.steps]
+    made = [state.name for each in effects for state in each.added.values()]
     wished = [name for refusal in run.refusals if refusal.wish for name in refusal.wish.names]
     if typo := mistyped([*wished, *made], KERNELS):
         return typo
     words = [word for rule in rules for word in clues_in(rule).words if word not in KERNELS]
     if typo := mistyped(filter(str.isidentifier, words), kinds, likeness=0.8):
         return typo
-    effects = [step.rewrite.edit.effect() for step in tried.steps]
     changes = any(each.removed or each.changed or each.redirected for each in effects)
     only_builds = not changes and any(each.added for each in effects)
     if only_builds or not (tried.steps or run.refusals):

@@ -20,6 +20,7 @@ SIGNATURES = {
     "run": "graph_or_path feeds",
     "parse": "text name",
     "diff": "a b feeds",
+    "challenge": "rule_or_pass graph * seconds seed progress",
     "example": "name",
     "example_feeds": "name",
     "images": "source size mean std channels layout preprocess * model",
@@ -52,6 +53,13 @@ def test_the_objects_keep_their_members():
     objects["group"] = trace.groups[0]
     for name, members in MEMBERS.items():
         assert set(members.split()) - set(dir(objects[name])) == set()
+
+
+def test_a_challenge_keeps_its_members():
+    found = explorer.challenge(explorer.rule("relu")(lambda op, match: op.inputs[0]), seconds=0)
+    assert {"tried", "matched", "counterexamples", "cautions", "summary"} <= set(dir(found))
+    members = {"graph", "feeds", "step", "trace", "summary", "formula"}
+    assert members <= set(dir(found.counterexamples[0]))
 
 
 def test_a_model_saved_in_format_1_opens_whole():

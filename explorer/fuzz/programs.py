@@ -153,7 +153,7 @@ class _Draft:
             self.kept[place, ORIGINAL] = original
             if original in self.earlier:
                 return self.earlier[original]
-        kind = None if want.holds_indices else self.sketch.kinds.get(place)
+        kind = None if want.is_given else self.sketch.kinds.get(place)
         count = len(self.graph)
         if kind is None:
             tensor = self._leaf(chooser, want, original)
@@ -184,7 +184,7 @@ class _Draft:
         }
         if want.is_fixed:
             fitting = {k: v for k, v in fitting.items() if np.array_equal(v.array, filled(want, 0))}
-        sources = [want.source, *(() if want.holds_indices else SOURCES), *fitting]
+        sources = [want.source, *(() if want.is_given else SOURCES), *fitting]
         source = chooser.choose(SOURCE, sources, "{it} is {}")
         if source in fitting:
             return fitting[source]

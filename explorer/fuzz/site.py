@@ -20,6 +20,7 @@ RANDOM, POSITIVE, SMALL, LEVELS = "random", "positive", "small", "int8 levels"
 # In a choice's sentence, {op} is the op, {of} names it only if need be, {it} is the operand that
 # stands at the place, and {} is the option.
 ATTRIBUTE = "`{name}`{of} is {}"
+_UNINHERITED: dict[str, Any] = {"source": INPUT, "is_fixed": False, "keeps_source": False}
 
 
 class Unfit(Exception):
@@ -43,10 +44,12 @@ class Want(NamedTuple):
     values: str | float = RANDOM
     source: str = INPUT
     is_fixed: bool = False
+    keeps_source: bool = False
 
     @property
-    def holds_indices(self) -> bool:
-        return self.is_fixed and self.dtype == "int64"
+    def is_given(self) -> bool:
+        """Whether nothing else may stand in. Computed indices could be out of range."""
+        return self.keeps_source or (self.is_fixed and self.dtype == "int64")
 
 
 class Tensor(NamedTuple):
@@ -146,7 +149,7 @@ class Site(Chooser):
         """The op's next tensor. What `changes` does not say is as for the op's own result."""
         sizes = self.shape if shape is None else tuple(shape)
         self.require(all(size > 0 for size in sizes))
-        want = self.want._replace(shape=sizes, **{"source": INPUT, "is_fixed": False, **changes})
+        want = self.want._replace(shape=sizes, **(_UNINHERITED | changes))
         self.tensors += 1
         return self.make((*self.place, self.tensors - 1), want)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SHARES_MEMORY = "shares_memory"
 # In-place by name, but at inference they leave their first operand alone.
 _UPDATES_ONLY_STATISTICS = ("batch_norm", "quantize", "moving_average")
+_IN_PLACE_VIEWS = ("reshape_", "squeeze_", "unsqueeze_", "flatten_")
 
 
 class Use(NamedTuple):
@@ -175,7 +176,16 @@ class Op:
         if any(word in self.name for word in _UPDATES_ONLY_STATISTICS):
             return None
         index = 1 if self.kind == "assign_out_" else 0
-        return self.inputs[index] if index < len(self.inputs) else None
+        value = self.inputs[index] if index < len(self.inputs) else None
+        # A layout op's result shares only its elements with the operand, and not its shape.
+        is_shared = value is not None and value.op is not None and SHARES_MEMORY in value.op.attrs
+        return None if is_shared and self._only_reshapes else value
+
+    @property
+    def _only_reshapes(self) -> bool:
+        """Whether it changes no element, and no op that goes on in its memory does."""
+        following = (user for user in self.output.users if user.overwritten is self.output)
+        return self.kind in _IN_PLACE_VIEWS and all(user._only_reshapes for user in following)
 
     @property
     def only_keeps_a_weight(self) -> bool:

@@ -21,7 +21,8 @@ _DTYPES = {
 }
 _ONEDNN_DTYPES = {kind: row.split() for kinds, row in _DTYPES.items() for kind in kinds.split()}
 _NO_PLAIN_FORM = ("fused_", "quantize", "dequantize", "requantize")
-# With a dtype that oneDNN lacks, these have no kernel at all.
+NO_ONEDNN_DTYPES = ("float64", "int16", "int32", "int64", "bool")
+# With such a dtype, these have no kernel at all.
 ONLY_ONEDNN = (
     "conv2d_transpose_bias",
     *(f"fused_{kind}" for kind in ("conv2d", "conv3d", "matmul", "softplus", "transpose")),

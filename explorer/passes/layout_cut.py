@@ -61,7 +61,7 @@ def nodes_to_move(seed: Op) -> set[Node]:
             for value in dict.fromkeys(images_read(node)):
                 cost = inf if _is_list(value) else Fraction(1, value.use_count)
                 room[value if value in free else "NCHW"][node] += cost
-            room[node]["NHWC"] = inf if wants_nhwc(node) else 0
+            room[node]["NHWC"] = inf if _belongs_in_nhwc(node) else 0
         elif node.op is None or not node.op.inputs:
             room["NCHW"][node] = inf
         else:
@@ -115,7 +115,12 @@ def _free_nodes(seed: Op) -> dict[Node, None]:
 def _can_move(op: Op) -> bool:
     if op.name == "pd_op.add":
         return len(op.operand(0).shape or ()) == len(op.operand(1).shape or ())
-    return op.name in _FOLLOWERS or wants_nhwc(op)
+    return op.name in _FOLLOWERS or _belongs_in_nhwc(op)
+
+
+def _belongs_in_nhwc(op: Op) -> bool:
+    """Paddle also moves a pool that is in NHWC already, and so transposes its input once more."""
+    return wants_nhwc(op) or (op.name == "pd_op.pool2d" and op.attrs["data_format"] == "NHWC")
 
 
 def _is_list(value: Value) -> bool:

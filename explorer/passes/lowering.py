@@ -8,6 +8,7 @@ from __future__ import annotations
 from explorer.ir import Op
 from explorer.ir.traits import LAYOUT
 from explorer.passes.kernel_choice import (
+    NO_ONEDNN_DTYPES,
     ONLY_ONEDNN,
     ONLY_ONEDNN_HAS_BF16,
     has_onednn_kernel,
@@ -26,7 +27,7 @@ def fall_back_to_plain_kernel(op: Op, match: Match) -> None:
     dtype = kernel_dtype(op)
     if op.name == QUANTIZE and dtype != "float32":
         match.refuse(f"there is no quantize kernel for {dtype}", cause=Cause.CRASH)
-    if op.kind in ONLY_ONEDNN and dtype in ("float64", "int32", "int64"):
+    if op.kind in ONLY_ONEDNN and dtype in NO_ONEDNN_DTYPES:
         match.refuse(f"there is no {op.kind} kernel for {dtype}", cause=Cause.CRASH)
     match.require_work(not has_onednn_kernel(op.kind, dtype), "oneDNN has a kernel for it")
     match.explain(f"oneDNN has no {op.kind} for {dtype}, so {op.label} gets the plain kernel.")

@@ -6,8 +6,10 @@ import difflib
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from explorer.ir.traits import base_kind, is_constant
+from explorer.ir.traits import base_kind
 from explorer.rewrite.rule import Rule
+
+_NO_KERNEL = ("data", "feed", "fetch", "parameter", "constant", "combine", "if", "while")
 
 
 def near_names(rule: Rule, names: Collection[str]) -> dict[str, str]:
@@ -29,10 +31,10 @@ def near_names(rule: Rule, names: Collection[str]) -> dict[str, str]:
 def mistyped(names: Iterable[str], kinds: Collection[str], likeness: float = 0.6) -> str | None:
     """A sentence on the first of `names` that is none of the `kinds` of op, but is near one."""
     for name in names:
-        if base_kind(name) not in kinds and name.partition(".")[0] in (name, "pd_op"):
-            near = difflib.get_close_matches(_plain(name), kinds, n=1, cutoff=likeness)
-            if near and not is_constant(name) and "*" not in name:
-                return f"There is no op {as_written(name)!r}. Did you mean {near[0]!r}?"
+        is_known = base_kind(name) in (*kinds, *_NO_KERNEL) or "*" in name
+        if not is_known and name.partition(".")[0] in (name, "pd_op"):
+            for near in difflib.get_close_matches(_plain(name), kinds, n=1, cutoff=likeness):
+                return f"There is no op {as_written(name)!r}. Did you mean {near!r}?"
     return None
 
 

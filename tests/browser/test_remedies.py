@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -105,3 +106,13 @@ def test_a_reduction_and_an_export_outlast_what_ifs_which_are_then_compared(note
     assert notebook.evaluate("w.trace is w.what_if and w.trace.switched_off[0].kind") == "'match'"
     rows.get_by_role("button", name="Remove what-if 2").click()
     expect(rows).to_have_count(2)
+
+
+def test_a_challenge_draws_the_program_that_breaks_the_rule(notebook):
+    _, panel = at_the_wrong_step(notebook)
+    panel.get_by_role("button", name="Challenge the rule").click()
+    expect(panel.get_by_text(re.compile("[1-9] counterexample"))).to_be_visible(timeout=30_000)
+    panel.get_by_role("button", name="Cancel").click()
+    found = panel.locator(".px-challenge")
+    expect(found).to_contain_text("join_casts is wrong", timeout=30_000)
+    expect(found.locator("img").first).to_be_visible()

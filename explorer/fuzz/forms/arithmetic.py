@@ -276,5 +276,5 @@ def quantiser(site: Site) -> None:
         if (x != x.round()).any():
             raise Unfit
     sizes = (1 if axis < 0 else site.shape[axis],)
-    site.weight(sizes, values=site.choose("scale", (8.0, 2.0)), is_fixed=True)
-    site.weight(sizes, values=0.0, is_fixed=True)
+    for number in (site.choose("scale", (8.0, 2.0)), 0.0):
+        site.weight(sizes, values=number, is_fixed=True, keeps_source=True)

@@ -74,6 +74,8 @@ def pool(site: Site) -> None:
     site.attr("pooling_type", ("max", "avg"))
     window = _Window(site, is_dilated=False)
     site.attrs["kernel_size"] = window.kernel
+    # No exporter sets both, and Paddle's kernels and shapes then disagree.
+    site.attr("adaptive", (False, True)[: 2 - site.attr("global_pooling", (False, True))])
     site.operand(window.operand_shape(window.channels))
 
 

@@ -8,7 +8,7 @@ from explorer.building import constant_of
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, Value
 from explorer.ir.traits import COMBINE
-from explorer.passes.kernel_choice import kernel_dtype
+from explorer.passes.kernel_choice import NO_ONEDNN_DTYPES, kernel_dtype
 from explorer.passes.onednn.activations import ACTIVATIONS
 from explorer.passes.onednn_layouts import is_channels_last, onednn_source, reordering_op
 
@@ -36,7 +36,7 @@ def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
         if sum(size != 1 for size in sizes) > 1:
             yield "the kernel ignores that a max pool is adaptive"
     has_fused_work = any(map(attrs.get, _FUSED_WORK)) or attrs.get("fused_output_scale", 1) != 1
-    if has_fused_work and (dtype := kernel_dtype(op)) in ("float64", "int32", "int64"):
+    if has_fused_work and (dtype := kernel_dtype(op)) in NO_ONEDNN_DTYPES:
         yield f"oneDNN has no kernel for {dtype}, and the plain one leaves out what was fused"
     if op.base_kind == "dropout" and len(op.output.shape or ()) == 1:
         yield "the kernel throws on a vector"
@@ -44,9 +44,9 @@ def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
         yield "the kernel takes NDHWC for NCDHW"
     if op.kind == "shuffle_channel" and op.output.dtype == "float64":
         yield "the kernel copies only half of each float64"
-    if op.kind in ("split", "split_with_num"):
+    if op.kind in ("split", "split_with_num") and op.name != "builtin.split":
         axis = constant_of(graph, op.operand(len(op.inputs) - 1))
-        if axis is not None and axis.item() < 0:
+        if axis is not None and axis.min() < 0:
             yield "the kernel cannot take a negative axis"
 
 
