@@ -56,7 +56,7 @@ def explore(
 
     step = 0
     if isinstance(graph_or_path, Counterexample):
-        graph_or_path, step = graph_or_path.trace, graph_or_path.step.index
+        step, graph_or_path = graph_or_path.step.index, graph_or_path.trace
     if not isinstance(graph_or_path, Trace):
         traced = trace(
             graph_or_path,

@@ -42,7 +42,9 @@ def firefox(tmp_path_factory):
 
 @pytest.fixture
 def chromium(lab):
-    with closing(lab.browser.new_page(viewport={"width": 1400, "height": 1100})) as page:
+    # Playwright polls with `eval`, which an exported page forbids. test_sharing.py tests that.
+    settings = {"viewport": {"width": 1400, "height": 1100}, "bypass_csp": True}
+    with closing(lab.browser.new_page(**settings)) as page:
         page.set_default_timeout(TIMEOUT_MS)
         yield page
 

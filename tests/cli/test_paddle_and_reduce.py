@@ -4,6 +4,7 @@ import pytest
 
 import explorer
 from tests.check.test_faults import negative_perm
+from tests.support.hangs import limit_a_hang
 
 PADDLE = ("--backend", "paddle")
 
@@ -46,7 +47,8 @@ def test_a_replay_says_that_no_kernel_ran_and_how_to_avoid_its_fault(command):
 
 
 @pytest.mark.paddle
-def test_a_pass_that_throws_is_a_fault(command, tmp_path):
+def test_a_pass_that_throws_is_a_fault(command, tmp_path, monkeypatch):
+    limit_a_hang(monkeypatch)
     path = explorer.save(negative_perm(), tmp_path / "model.json")
     code, out, _ = command("check", path, *PADDLE, "--passes", "clean", "--json")
     assert (code, json.loads(out)["failure"]["pass"]) == (1, "remove_redundant_transpose_pass")

@@ -30,7 +30,7 @@ def generated(seed, count):
 
 @pytest.fixture(scope="module")
 def programs():
-    return generated(0, 400)
+    return generated(0, 600)
 
 
 def test_every_form_makes_its_op():
@@ -56,7 +56,8 @@ def test_programs_vary_what_authors_forget(programs):
     assert any(op.attrs.get("data_format") == "NHWC" for op in ops)
     assert any(value.use_count > 1 for value in values if value.parameter_name)
     assert any(value.use_count > 1 for value in values if value.op.inputs)
-    adds = [[len(value.shape) for value in op.inputs] for op in ops if op.kind == "add"]
+    binary = (op for op in ops if op.kind in ("add", "subtract", "multiply"))
+    adds = [[np.prod(value.shape) for value in op.inputs] for op in binary]
     assert any(x < y for x, y in adds) and any(x > y for x, y in adds)
 
 

@@ -157,6 +157,9 @@ REFUSALS = {
     },
     "fall_back_to_plain_kernel": {
         "there is no quantize kernel for bfloat16": lambda n, x: q(n, n.cast(x, "bfloat16")),
+        "there is no fused_softplus kernel for float64": lambda n, x: n.op(
+            "onednn_op.fused_softplus", n.cast(x, "float64")
+        ),
     },
     "name_the_output": {
         "another op reads its result": read_fetch,
@@ -351,6 +354,9 @@ REFUSALS = {
             general.norm(n, also_read(n, n.conv(x))).output
         ),
         "its statistics are read too": general.CASES["read_statistic"],
+        "it multiplies 4 filters by 6 factors, as the layouts differ": lambda n, x: (
+            general.norm(n, n.conv(n.input("wide", (1, 4, 4, 6))), layout="NHWC").output
+        ),
         "its epsilon, 0.01, is outside 0 to 0.001": general.CASES["large_epsilon"],
     },
     "fold_constant": {

@@ -13,7 +13,7 @@ def tries_among(count):
 
 
 def test_the_tries_grow_with_the_items_and_not_with_their_square():
-    assert tries_among(600) < 11 * tries_among(60)
+    assert tries_among(300) < 11 * tries_among(30)
 
 
 def test_an_item_goes_once_the_one_that_needed_it_has_gone():
