@@ -110,6 +110,9 @@ class _Quest:
         if depth == self.deepest and not self.matches:
             # Another rank may offer the option that is needed.
             self.agenda.appendleft(self.mutator.around(program, self.tried, is_match=False))
+        if self.matches and depth >= self.deepest and self.mutator.follows_a_size(self.matches[0]):
+            # A change of axis or shape lost the match, and another number may win it back.
+            self.agenda.appendleft(self.mutator.resized(program))
         if known is None and wish:
             self.agenda.append(self.mutator.granting(program, wish))
 

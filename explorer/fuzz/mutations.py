@@ -151,6 +151,16 @@ class Mutator:
         constant = scalar.choosing(place, SOURCE, CONSTANT)
         return (constant.choosing(place, VALUES, number) for number in self.numbers)
 
+    def resized(self, program: Program) -> Iterator[Sketch]:
+        """With a constant that holds one of the program's sizes, as a mean's divisor does."""
+        for choice in (each for each in program.choices if each.is_open and each.name == VALUES):
+            for size in _sizes_in(program):
+                yield _setting(program.sketch, (choice, size))
+
+    def follows_a_size(self, program: Program) -> bool:
+        sizes = _sizes_in(program)
+        return any(each.name == VALUES and each.taken in sizes for each in program.choices)
+
     def around(self, program: Program, tried: set[Hashable], is_match: bool) -> Iterator[Sketch]:
         """Each choice that is not yet in `tried` for such an op of such a rank. It is lazy."""
         sketch, shapes = program.sketch, program.shapes

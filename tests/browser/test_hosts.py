@@ -42,7 +42,7 @@ def firefox(tmp_path_factory):
 
 @pytest.fixture
 def chromium(lab):
-    # Playwright polls with `eval`, which an exported page forbids. test_sharing.py tests that.
+    # Playwright polls with `eval`, which an exported page forbids. test_export.py tests that.
     settings = {"viewport": {"width": 1400, "height": 1100}, "bypass_csp": True}
     with closing(lab.browser.new_page(**settings)) as page:
         page.set_default_timeout(TIMEOUT_MS)
