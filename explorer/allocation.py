@@ -17,3 +17,31 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+class _Reserve:
+    """Objects that the collector leaves alone. Searching a large trace would take a second."""
+
+    def __init__(self) -> None:
+        self._is_in_use = False
+
+    def take_all(self) -> None:
+        self._is_in_use = True
+        gc.freeze()
+
+    def give_back(self) -> None:
+        """Objects that somebody else froze stay so, unless ours are among them."""
+        if self._is_in_use:
+            self._is_in_use = False
+            gc.unfreeze()
+
+    def collect(self) -> None:
+        """Free all garbage, the reserve's included."""
+        was_in_use = self._is_in_use
+        self.give_back()
+        gc.collect()
+        if was_in_use:
+            self.take_all()
+
+
+reserve = _Reserve()

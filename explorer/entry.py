@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from explorer.allocation import collector_paused
 from explorer.analysis.precision.pins import list_pins
 from explorer.errors import ExplorerError
 from explorer.executor import run as _run
@@ -53,23 +55,27 @@ def explore(
     """The widget. It takes the arguments of `trace`, a trace, or a counterexample."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
     from explorer.widget import Explorer
+    from explorer.widget.foretaste import foretaste
 
     step = 0
     if isinstance(graph_or_path, Counterexample):
         step, graph_or_path = graph_or_path.step.index, graph_or_path.trace
     if not isinstance(graph_or_path, Trace):
-        traced = trace(
-            graph_or_path,
-            passes,
-            feeds,
-            backend,
-            pins=pins,
-            paddle_python=paddle_python,
-            expected=expected,
-            target=target,
-            delete_passes=delete_passes,
-        )
-        return Explorer(traced)
+        # With only our own passes, nearly all that is made here stays.
+        is_all_ours = backend == "builtin" and isinstance(passes, str | None)
+        with foretaste(), collector_paused() if is_all_ours else nullcontext():
+            traced = trace(
+                graph_or_path,
+                passes,
+                feeds,
+                backend,
+                pins=pins,
+                paddle_python=paddle_python,
+                expected=expected,
+                target=target,
+                delete_passes=delete_passes,
+            )
+            return Explorer(traced)
     settings = passes, feeds, paddle_python, expected, target, delete_passes or None
     if any(given is not None for given in settings) or backend != "builtin":
         raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")

@@ -80,6 +80,10 @@ def pulse() -> None:
         bar.pulse()
 
 
+def is_watched_in_a_cell() -> bool:
+    return _watched_stream() is sys.stdout
+
+
 def _watched_stream() -> TextIO | None:
     """A terminal, or the output of a cell that a person ran. Logs and saved runs get no bar."""
     if threading.current_thread() is not threading.main_thread():

@@ -6,6 +6,7 @@ import threading
 from functools import cached_property, partial
 
 from explorer.check.activations import Activations
+from explorer.check.census import Census
 from explorer.check.defects import Defects
 from explorer.check.edge_types import Mismatch, blame_mismatches
 from explorer.check.judge import Judge
@@ -71,6 +72,10 @@ class Checker:
         return self._cursor.seek(position)
 
     @cached_property
+    def _census(self) -> Census:
+        return Census(self.history)
+
+    @cached_property
     def _other_sizes(self) -> list[dict[str, Term]]:
         return other_sizes(self.samples)
 
@@ -90,6 +95,7 @@ class Checker:
         judge = Judge(
             self.history.rewrites[index],
             lambda after: self._graph_at(index + after),
+            self._census,
             *(partial(each.at, index) for each in both),
         )
         verdict = judge.verdict()

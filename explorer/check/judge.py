@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from explorer.check.census import Census
 from explorer.check.declared import changed_interface
 from explorer.check.readings import Readings
 from explorer.check.region import (
@@ -43,16 +44,17 @@ class Judge:
     """
 
     def __init__(
-        self, rewrite: Rewrite, sides: Sides, given: Recordings, resized: Recordings
+        self, rewrite: Rewrite, sides: Sides, census: Census, given: Recordings, resized: Recordings
     ) -> None:
         self.rewrite = rewrite
         self.sides = sides
+        self.census = census
         self.given = given
         self.resized = resized
         # Whether a trial found that the step computes something else, or in another way.
         self.changes_the_computation = False
         self.effect = rewrite.edit.effect()
-        self.region = find_region(rewrite, sides)
+        self.region = find_region(rewrite, sides, census)
         self._is_flat_graph = len(sides(True).blocks_by_id) == 1 and not any(
             state.blocks for state in self.effect.removed.values()
         )
@@ -77,7 +79,7 @@ class Judge:
 
     def fault_in_any_iteration(self) -> Verdict | None:
         """Runs the enclosing loops whole, which is too slow to do for every step."""
-        region = find_region(self.rewrite, self.sides, self.enclosing_ops())
+        region = find_region(self.rewrite, self.sides, self.census, self.enclosing_ops())
         for block, watches in self._views(region) if region.watches else ():
             for trial in self._trials(region, block, watches, self.given):
                 if trial.verdict == WRONG:
@@ -136,7 +138,7 @@ class Judge:
             self.region, self.sides(True)
         )
         wider |= quantisers_before(self.region, self.sides(True))
-        region = find_region(self.rewrite, self.sides, wider)
+        region = find_region(self.rewrite, self.sides, self.census, wider)
         if region.ops == self.region.ops or not region.watches:
             return verdict
         second = self._try(region, is_strict=True)
@@ -150,7 +152,7 @@ class Judge:
     def _within_the_real_range(self) -> Verdict | None:
         """The verdict if the ops before the step, such as a relu, never give it the bad values."""
         region = find_region(
-            self.rewrite, self.sides, ops_that_bound(self.region, self.sides(False))
+            self.rewrite, self.sides, self.census, ops_that_bound(self.region, self.sides(False))
         )
         if region.ops == self.region.ops or (verdict := self._try(region)) in (WRONG, UNCHECKED):
             return None

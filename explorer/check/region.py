@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
+from explorer.check.census import Census
 from explorer.executor.legacy import is_declared
 from explorer.ir import Graph, Op, OpState, Use, Value
 from explorer.ir.attrs import ADVICE
@@ -72,7 +74,7 @@ def _is_discarded(op: Op, graph: Graph) -> bool:
     return op.name == PARAMETER and op.is_unused and op.output.parameter_name not in graph.weights
 
 
-def find_region(rewrite: Rewrite, sides: Sides, also: Iterable[int] = ()) -> Region:
+def find_region(rewrite: Rewrite, sides: Sides, census: Census, also: Iterable[int] = ()) -> Region:
     edit = rewrite.edit
     altered, redirected = _classify(edit)
     region = Region(altered | (set(rewrite.matched) - {op for op, _ in redirected}) | set(also))
@@ -81,7 +83,7 @@ def find_region(rewrite: Rewrite, sides: Sides, also: Iterable[int] = ()) -> Reg
         size = len(region.ops)
         places: dict[Watch, None] = {}
         for after in (False, True):
-            places |= _Side(region, sides(after), edit).watches(redirected)
+            places |= _Side(region, sides(after), edit, census).watches(altered, redirected)
         if len(region.ops) == size:
             region.watches = places
             return region
@@ -159,17 +161,22 @@ def _only_advises(before: OpState | None, after: OpState | None) -> bool:
 class _Side:
     """Grows the region by what one side of the step needs, and finds that side's watches."""
 
-    def __init__(self, region: Region, graph: Graph, edit: Edit) -> None:
+    def __init__(self, region: Region, graph: Graph, edit: Edit, census: Census) -> None:
         self.region = region
         self.graph = graph
         self.edit = edit
+        self.census = census
 
-    def watches(self, redirected: list[tuple[int, int]]) -> dict[Watch, None]:
+    def watches(self, altered: set[int], redirected: list[tuple[int, int]]) -> dict[Watch, None]:
         region, graph = self.region, self.graph
         self._add_weight_readers()
         members = region.members(graph)
         uses = [Use(graph.ops_by_id[op], i) for op, i in redirected if op in graph.ops_by_id]
-        uses += [use for op in members for value in op.outputs for use in value.uses]
+        bystanders = self._bystanders(members, {*altered, *(op for op, _ in redirected)})
+        for op in members:
+            for value in op.outputs:
+                outside = (use for use in value.each_use() if self._is_outside(use.op))
+                uses += islice(outside, 1 if op in bystanders else None)
         uses += [Use(op, i) for op in members if op.name in TERMINATORS for i in _operands(op)]
         for id_, scales in self.edit.scales.items():
             if id_ in graph.values_by_id and any(s and s.kind == "weight" for s in scales):
@@ -184,13 +191,29 @@ class _Side:
         found = dict.fromkeys(Watch.of(op, index, graph) for op, index in outside)
         return found or dict.fromkeys(self._unread_results(members))
 
+    def _bystanders(self, members: list[Op], changed: set[int]) -> set[Op]:
+        """Matched ops that give on both sides what they gave, so one reader stands for all.
+
+        A constant that a pass shares out may have thousands.
+        """
+        found: set[Op] = set()
+        if self.edit.weights or self.edit.scales or any(op.overwritten for op in members):
+            return found
+        for op in members:
+            makers = [value.op for value in op.inputs if value and value.op]
+            is_fed_alike = all(each in found or each.id not in self.region.ops for each in makers)
+            if op.id not in changed and not op.blocks and is_fed_alike:
+                found.add(op)
+        return found
+
     def _is_outside(self, op: Op) -> bool:
         is_member = op.id in self.region.ops and op.name not in TERMINATORS
         return not (is_member or op.only_keeps_a_weight or self.region.encloses(op))
 
     def _add_weight_readers(self) -> None:
         names = [name for name, (old, _) in self.edit.weights.items() if old is not None]
-        for op in self.graph if names else ():
+        ids = sorted({id_ for name in names for id_ in self.census.parameters.get(name, ())})
+        for op in filter(None, map(self.graph.ops_by_id.get, ids)):
             if op.name == PARAMETER and op.attrs["parameter_name"] in names:
                 readers = {user.id: op.attrs["parameter_name"] for user in op.output.users}
                 self.region.readers |= readers
@@ -200,7 +223,7 @@ class _Side:
         self, buffer: Value, members: list[Op], redirected: list[tuple[int, int]]
     ) -> list[Use]:
         """If anything overwrites `buffer`, that runs too, and all its readers are watched."""
-        if not any(user.overwritten for user in buffer.users):
+        if not (self.census.has_writers and any(user.overwritten for user in buffer.users)):
             return []
         uses, pending, writers = [], [buffer], []
         while pending:

@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 import explorer
-from explorer.cli import fusions, fuzzing, options, paddle, report
+from explorer.cli import fusions, options, paddle, report
 from explorer.cli import lab as jupyter
 from explorer.cli.reducing import reduce_first_fault
 from explorer.cli.text import as_text
@@ -23,8 +23,6 @@ from explorer.errors import ExplorerError
 from explorer.formats.files import as_path
 from explorer.formats.loadable import SaveWarning
 from explorer.formats.overwriting import require_page_path
-from explorer.fuzz.hunting import hunt
-from explorer.fuzz.pipelines import Pipeline
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.passes.pipelines import TARGET_PASSES
 from explorer.reduce.reproduction import require_free
@@ -44,7 +42,7 @@ app = typer.Typer(
 )
 
 
-@app.command()
+@app.command(short_help="Check every step of the passes, and give one outcome.")
 def check(
     model: options.Model,
     passes: options.Passes = None,
@@ -172,7 +170,7 @@ def compare(
     raise typer.Exit({FAIL: FAULT_FOUND, INCONCLUSIVE: UNCONFIRMED}.get(found.outcome, 0))
 
 
-@app.command()
+@app.command(short_help="Look for faults with generated programs.")
 def fuzz(
     out: Annotated[Path, typer.Option(help="The folder that gets a folder for each fault.")],
     target: Annotated[
@@ -193,13 +191,18 @@ def fuzz(
 
     Exits 1 if it finds a fault, and 3 if it could judge no program. Ctrl+C keeps what was found.
     """
+    # The other commands should not wait for the generator's import.
+    from explorer.cli import fuzzing
+    from explorer.fuzz.hunting import hunt
+    from explorer.fuzz.pipelines import Pipeline
+
     pipeline = Pipeline.of(passes, target, delete_pass, backend, paddle_python, legacy)
     found = hunt(pipeline, out, seconds, seed)
     _say(json.dumps(fuzzing.as_data(found)) if as_json else found.summary)
     raise typer.Exit(FAULT_FOUND if found.faults else UNCONFIRMED * (not found.programs))
 
 
-@app.command()
+@app.command(short_help="Open JupyterLab on the tour, or on a model.")
 def lab(
     model: Annotated[
         str | None, typer.Argument(help=options.MODEL_HELP, show_default="the tour")

@@ -11,6 +11,7 @@ from explorer.executor.bf16 import round_to_bf16
 from explorer.executor.call import Data
 from explorer.ir import Array
 from explorer.ir.types import BFLOAT16, is_float
+from explorer.threads import one_blas_thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,7 @@ def compare(reference: Data, other: Data, dtypes: bool = True) -> Difference:
     return Difference(mismatch=f"{_kind(other)} in place of {_kind(reference)}")
 
 
+@one_blas_thread
 def summable(reference: Data, other: Data) -> Difference:
     """A difference to add to others. Unlike `compare`, it counts tensors that are equal too."""
     if isinstance(reference, list) and isinstance(other, list) and len(reference) == len(other):
@@ -129,6 +131,7 @@ def _kind(data: Data) -> str:
     return "nothing" if data is None else "a tensor"
 
 
+@one_blas_thread
 def _compare_arrays(reference: Array, other: Array, dtypes: bool) -> Difference:
     if reference.shape != other.shape:
         return Difference(mismatch=f"shape {list(other.shape)} in place of {list(reference.shape)}")

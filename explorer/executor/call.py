@@ -26,6 +26,7 @@ from explorer.ir.attrs import ADVICE, Double, Int64
 from explorer.ir.legacy import LEGACY
 from explorer.ir.types import is_float, type_of
 from explorer.legacy import Untranslatable, translate
+from explorer.threads import one_blas_thread
 from explorer.words import listed
 
 # An array, a list of arrays for a vector, or None.
@@ -94,7 +95,7 @@ class Call:
             dtype = np.float64 if self.arithmetic.wide else np.float32
             operands = [map_floats(operand, lambda a: a.astype(dtype)) for operand in operands]
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), one_blas_thread:
                 results = self.kernel.function(*operands, **self.attrs)
         except Misfit as error:
             raise ExecutionError(str(error)) from error

@@ -21,6 +21,8 @@ from explorer.limits import excess
 _SEEDED_ITERATIONS = 1000
 # A batch of 2 shows faults that a batch of 1 hides. The other sizes suit common strides.
 _BATCHES = (2, 1)
+# Beyond this many elements, a second sample costs more than it shows.
+_MOST_IN_A_BATCH = 2**19
 _SIZES = (32, 64, 48, 224, 320, 16, 8, 3, 2, 1)
 
 
@@ -123,17 +125,24 @@ def seeded_feeds(graph: Graph) -> Feeds:
         return {name: seeded_data(value) for name, value in inputs.items()}
     first = None
     tried = set()
+    larger: list[Feeds] = []
     for size, batch in product(_SIZES, _BATCHES):
         try:
             feeds = {name: seeded_data(value, batch, size) for name, value in inputs.items()}
         except TooLarge:
+            continue
+        elements = sum(np.size(array) for array in feeds.values() if isinstance(array, np.ndarray))
+        if batch > 1 and elements > _MOST_IN_A_BATCH:
+            larger.append(feeds)
             continue
         first = first or feeds
         shapes = tuple(np.shape(array) for array in feeds.values())
         if shapes not in tried and _fits(graph, feeds):
             return feeds
         tried.add(shapes)
-    return first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
+    # A model may insist on a batch.
+    fitting = next((feeds for feeds in larger[:1] if _fits(graph, feeds)), None)
+    return fitting or first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
 
 
 def _fits(graph: Graph, feeds: Feeds) -> bool:

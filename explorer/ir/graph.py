@@ -157,17 +157,32 @@ class Graph:
         twin.op_versions, twin.seedable = dict(self.op_versions), self.seedable
         twin.origin = self.origin
         twin.weights, twin.scales = dict(self.weights), dict(self.scales)
-        states = [OpState.of(op) for op in self.block.walk()]
-        for state in states:
-            twin._define(state, None)
-        for state in states:
-            twin.wire(twin.ops_by_id[state.id], state.inputs)
-        for value in self.values_by_id.values():
-            if value.use_count > 1:
-                twin.values_by_id[value.id].order_uses_like(value)
+        twin._copy_ops(self.block, twin.block)
+        ops, values = twin.ops_by_id, twin.values_by_id
+        for id_, op in self.ops_by_id.items():
+            ops[id_].inputs = tuple([value and values[value.id] for value in op.inputs])
+        for id_, value in self.values_by_id.items():
+            values[id_].take_uses(value, ops)
         twin._next_op, twin._next_value = self._next_op, self._next_value
         twin._next_block = self._next_block
         return twin
+
+    def _copy_ops(self, source: Block, target: Block) -> None:
+        """Without their operands."""
+        for op in source:
+            twin = self.ops_by_id[op.id] = Op(op.id, op.name, op.attrs)
+            twin.outputs = self._copy_values(op.outputs, twin)
+            target.link(twin, None)
+            for nested in op.blocks:
+                block = self.blocks_by_id[nested.id] = Block(nested.id, twin)
+                block.args = self._copy_values(nested.args, block)
+                twin.blocks += (block,)
+                self._copy_ops(nested, block)
+
+    def _copy_values(self, sources: Sequence[Value], owner: Op | Block) -> tuple[Value, ...]:
+        for each in sources:
+            self.values_by_id[each.id] = Value(each.id, each.type, owner, each.name)
+        return tuple([self.values_by_id[each.id] for each in sources])
 
     def emptied(self) -> Graph:
         """A graph with no ops, whose new ids are none of this one's, so it can take any of them."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -61,6 +61,10 @@ class Value:
         """The newest use first, as in Paddle, where some passes depend on that order."""
         return list(reversed(self._uses))
 
+    def each_use(self) -> Iterator[Use]:
+        """`uses`, without making the list."""
+        return reversed(self._uses)
+
     @property
     def users(self) -> list[Op]:
         return list(dict.fromkeys(use.op for use in reversed(self._uses)))
@@ -100,10 +104,9 @@ class Value:
             return self.name or None
         return self.op.attrs.get("name") if self.op.name in INPUT_OPS else self.parameter_name
 
-    def order_uses_like(self, twin: Value) -> None:
-        """Take the order of uses from the same value in another copy of the graph."""
-        own = {(use.op.id, use.operand): use for use in self._uses}
-        self._uses = {own[use.op.id, use.operand]: None for use in twin._uses}
+    def take_uses(self, twin: Value, ops: Mapping[int, Op]) -> None:
+        """Those of the same value in another copy of the graph, in their order."""
+        self._uses = {Use(ops[op.id], operand): None for op, operand in twin._uses}
 
     def __repr__(self) -> str:
         return f"<Value {self.label}: {self.type}>"

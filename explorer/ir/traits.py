@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 PARAMETER = "builtin.parameter"
 COMBINE = "builtin.combine"
 YIELD = "cf.yield"
@@ -15,6 +17,7 @@ PACKING_OPS = frozenset({COMBINE, "builtin.split", "builtin.slice"})
 CONSTANT_KINDS = ("parameter", "constant", "full", "full_int_array")
 
 
+@lru_cache(maxsize=4096)
 def kind_of(name: str) -> str:
     """The name without its dialect: `conv2d` for `onednn_op.conv2d`."""
     return name.rpartition(".")[2]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from explorer.check.census import Census
 from explorer.check.region import find_region
 from explorer.ir import Graph, OpState
 from explorer.rewrite import Cursor, History
@@ -12,7 +13,7 @@ from explorer.rewrite import Cursor, History
 def origins(history: History, index: int, position: int, also: Iterable[int] = ()) -> set[int]:
     """The ops, after `position` steps, that step `index` and the ops in `also` stem from."""
     cursor, rewrite = Cursor(history), history.rewrites[index]
-    region = find_region(rewrite, lambda after: cursor.seek(index + after))
+    region = find_region(rewrite, lambda after: cursor.seek(index + after), Census(history))
     ops = {*rewrite.matched, *region.ops, *also}
     for earlier in reversed(range(position, index)):
         step = history.rewrites[earlier]

@@ -15,7 +15,9 @@ from explorer.ir.traits import is_plumbing, kind_of
 from explorer.replay.changes import Matched
 from explorer.replay.groups import Partition
 
-VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4"}
+# One setting for the pass manager and the predictor, since another would cost another import.
+_MODULES = "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4,ir_printer=1"
+VERBOSITY = {"GLOG_vmodule": _MODULES}
 
 PASS_BEGINS = re.compile(r"--- Running (?:PIR|IR) pass \[(\w+)\]")
 _LINE = re.compile(

@@ -14,7 +14,7 @@ from explorer.formats.text import Dump, split_dumps
 from explorer.ir import Array, Graph
 from explorer.passes.targets import GENERAL_PASSES, Setup
 from explorer.replay.backend import cannot_load
-from explorer.replay.match_log import PassLog, read_predictor_log
+from explorer.replay.match_log import VERBOSITY, PassLog, read_predictor_log
 from explorer.replay.older import in_version
 from explorer.replay.pipeline import registered_name
 from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
@@ -22,7 +22,6 @@ from explorer.replay.requests import UNREAD, write_request
 from explorer.replay.scripts.launch import OUTPUT
 from explorer.replay.states import read_arrays
 
-_VERBOSITY = {"GLOG_vmodule": "pattern_rewrite_driver=6,operation=10,ir_printer=1"}
 _FOLDED = re.compile(r"constant_folding@_\d+")
 _ID = re.compile(r"\[id:(\d+)\]")
 _LOWERED_ID = re.compile(r"[{,]origin_id:(\d+)")
@@ -102,7 +101,7 @@ def _run(
 ) -> ScriptResult:
     # Python cannot run some of the general passes, so they are read from what is printed.
     job = write_request(graph, samples, setup, folder) | {"printed": GENERAL_PASSES}
-    return process.run(SCRIPTS / "optimise.py", job, folder, _VERBOSITY)
+    return process.run(SCRIPTS / "optimise.py", job, folder, VERBOSITY)
 
 
 def _read_folded(folder: Path) -> dict[str, Array]:

@@ -9,8 +9,10 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -96,6 +98,26 @@ class PaddleProcess:
             self.run("")
         assert self._version is not None
         return self._version
+
+    @contextmanager
+    def importing_ahead(self) -> Iterator[None]:
+        """Import Paddle meanwhile, for a script that will run after the block."""
+        is_abandoned = threading.Event()
+
+        def go_on() -> bool:
+            if is_abandoned.is_set():
+                raise ExplorerError("Nothing is going to run.")
+            return False
+
+        with ThreadPoolExecutor(1) as pool:
+            if CAN_FORK and self._keep:
+                # Whatever goes wrong here will do so again for that script, which reports it.
+                pool.submit(self.run, "", progressed=go_on)
+            try:
+                yield
+            except BaseException:
+                is_abandoned.set()
+                raise
 
     def hurry(self, seconds: float) -> None:
         """For tiny programs: a shorter time limit, unless the user has set one.

@@ -85,7 +85,8 @@ def _apply(rule: Rule, match: Match) -> None:
             match.edit.undo(match.graph)
         raise
     except BaseException:
-        match.edit.undo(match.graph)
+        if match.edit:
+            match.edit.undo(match.graph)
         raise
 
 
@@ -155,8 +156,10 @@ class _Driver:
         # A stack without duplicates. New ops are not on it: they wait for the next scan.
         stack = dict.fromkeys(reversed(list(block)))
         while stack:
-            pulse()
             root, _ = stack.popitem()
+            if not self._rules_at(root):
+                continue
+            pulse()
             for op, revisit in self._visit(root):
                 if revisit:
                     stack.setdefault(op)

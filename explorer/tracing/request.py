@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
+from explorer.allocation import collector_paused
 from explorer.analysis.precision.baseline import placement_start
 from explorer.analysis.precision.pins import Pins, find_pinned, list_pins
 from explorer.errors import ExplorerError
@@ -23,6 +27,9 @@ from explorer.replay.twins import with_twins
 from explorer.rewrite import History, Pass, run_pass
 from explorer.rewrite.switches import Switch
 from explorer.tracing.mending import Mend
+
+# Is shown the history so far, by whoever wants to draw it before the passes end.
+after_each_pass: ContextVar[Callable[[History], None] | None] = ContextVar("pass", default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,13 +124,17 @@ class Request:
         """Append the steps of the built-in passes, from the one numbered `first`."""
         placements = (pass_ for pass_ in self.passes if pass_.name == BF16_PLACEMENT.name)
         placement = next(placements, None)
-        with reporter(text="Running the passes") as report:
+        # A user's rule may make any amount of garbage.
+        pause = collector_paused if all(each.is_builtin for each in self.passes) else nullcontext
+        with reporter(text="Running the passes") as report, pause():
             for index, pass_ in enumerate(self.passes[first:], first):
                 report(index / len(self.passes), f"Running {pass_.name}")
                 if pass_ is placement:
                     # Only now is every op there that earlier passes make.
                     history.pins, placement = find_pinned(history.result, self.pins), None
                 run_pass(history, pass_, self.off)
+                if onlooker := after_each_pass.get():
+                    onlooker(history)
         return history
 
     def require_reducible(self, folder: PathLike) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from explorer.analysis.precision.pins import Pins, list_pins
@@ -87,7 +88,9 @@ def trace(
         names, skipped = choose(passes, paddle)
         chosen = tuple(Pass(name, ()) for name in names)
         request = replace(request, passes=chosen, paddle=paddle, skipped=tuple(skipped))
-    history = request.run()
+    paddle_ahead = request.paddle if request.runs_kernels else None
+    with paddle_ahead.importing_ahead() if paddle_ahead else nullcontext():
+        history = request.run()
     if isinstance(history, Replay):
         skipped_passes = request.skipped or history.skipped
         request = replace(request, passes=history.passes, skipped=skipped_passes)

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from explorer.allocation import collector_paused
 from explorer.errors import ExplorerError
 from explorer.widget import details, overview, picture
 from explorer.widget.session import Json, Presenter, Session
 from explorer.widget.tabs import TABS
+
+_ALREADY_PLAIN = frozenset({str, int, bool, type(None)})
 
 JOBS: dict[str, Presenter] = {name: job for tab in TABS.values() for name, job in tab.jobs.items()}
 PRESENTERS: dict[str, Presenter] = {
@@ -35,7 +38,8 @@ def answer(
     try:
         if kind not in presenters:
             raise ExplorerError(f"The widget has no request {kind!r}. Run its cell again.")
-        return {"result": plain(presenters[kind](session, **parameters))}
+        with collector_paused():
+            return {"result": plain(presenters[kind](session, **parameters))}
     except Exception as error:
         return {"error": describe(error)}
 
@@ -46,6 +50,8 @@ def describe(error: Exception) -> str:
 
 def plain(value: Any) -> Any:
     """`value` in JSON's types. It has no infinity or NaN, so they go as JavaScript spells them."""
+    if type(value) in _ALREADY_PLAIN:
+        return value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, str):

@@ -7,7 +7,6 @@ Losing the last view is not enough, since closing the notebook's tab or moving a
 from __future__ import annotations
 
 import ctypes
-import gc
 import sys
 import threading
 import weakref
@@ -15,6 +14,8 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 from ipywidgets.widgets.widget import Widget, _instances
+
+from explorer.allocation import reserve
 
 _COLLECT_AFTER_SECONDS = 1.0
 
@@ -57,7 +58,7 @@ def _after_cell(_result: object) -> None:
 
 def _collect() -> None:
     # A trace is full of cycles, and the size of its arrays does not hurry the collector.
-    gc.collect()
+    reserve.collect()
     # glibc would keep the memory for the thread that ran the checks, and the next may be another.
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from explorer.errors import ExplorerError
 from explorer.ir import Graph
 from explorer.rewrite import ThreadCursor
+from explorer.rewrite.waypoints import Waypoints
 from explorer.tracing import Step, Trace
 from explorer.widget.jobs import Jobs
 
@@ -55,6 +56,7 @@ class Session:
     def __init__(self, trace: Trace, family: Family | None = None, change: str = "") -> None:
         self.trace = trace
         self.cursor = ThreadCursor(trace.history)
+        self.waypoints = Waypoints(trace.history)
         self.family: Family = family or Family(self)
         # The original is 0. A number is never used again.
         self.number = next(self.family.numbers)

@@ -9,6 +9,7 @@ import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
+from explorer.allocation import reserve
 from explorer.errors import ExplorerError
 from explorer.tracing import Trace
 from explorer.widget import bundle, lifetime, live
@@ -41,6 +42,8 @@ class Explorer(anywidget.AnyWidget):
         super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
         self.on_msg(self._reply)
         lifetime.keep(self)
+        if self._session.waypoints.are_missing:
+            reserve.take_all()
 
     @property
     def _session(self) -> Session:
@@ -112,6 +115,7 @@ class Explorer(anywidget.AnyWidget):
 
     def close(self) -> None:
         self._family.jobs.cancel_all()
+        reserve.give_back()
         super().close()
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from tests.benchmarks.measuring import Row, Skipped
 from tests.support.environment import chromium_path
 from tests.support.lab import running_lab
 
+JUMP = "Jump to a random step"
 MOVES = 21
 OPENINGS = 3
 # Longer than the checks give way for, so that each move meets them running.
@@ -37,9 +38,11 @@ _RUN_CELL = """async (code) => {
     const start = performance.now();
     jupyterapp.commands.execute("notebook:run-cell");
     const failed = () => document.querySelector("[data-mime-type$='stderr']");
-    const end = await painted(() => document.querySelector(".px[data-step] .px-node") || failed());
+    const widget = () => document.querySelector(".px[data-step] .px-node") || failed();
+    const first = await painted(() => document.querySelector(".px-foretaste img") || widget());
+    const end = await painted(widget);
     if (failed()) throw new Error(failed().innerText);
-    return end - start;
+    return [first - start, end - start];
 }"""
 # Netron's page has no `eval`, which Playwright needs, so the time comes through the console.
 _NETRON_DRAWN = """painted(
@@ -72,14 +75,25 @@ def _cell(path):
 
 def stepping(models):
     subjects = {"ppocrv4_rec": models.named("ppocrv4_rec"), "20,000 ops": models.layers(20000)}
+    figures = []
     with lab_for(models) as lab:
+        # It warms the caches, of which the first subject would otherwise bear the cost.
+        with fresh_notebook(lab, "warming") as notebook:
+            notebook.page.evaluate(_RUN_CELL, _cell(subjects["ppocrv4_rec"]))
         for number, (name, folder) in enumerate(subjects.items()):
             with fresh_notebook(lab, f"stepping{number}") as notebook:
-                opened = notebook.page.evaluate(_RUN_CELL, _cell(folder)) / 1000
+                first, whole = notebook.page.evaluate(_RUN_CELL, _cell(folder))
+                figures.append({"First picture": (first, 2), "The whole widget": (whole, None)})
                 for work, (times, busy), limit in _moves(notebook.page):
                     measured = f"slowest {max(times):.0f} ms; checks ran during {busy} of {MOVES}"
                     yield Row(f"{work}: {name}", measured, median(times), limit, "ms")
-                yield Row(f"Cell run to first picture: {name}", "one run", opened, None, "s")
+                    if work == JUMP:
+                        figures[-1]["A jump"] = median(times), 2
+                        yield Row(f"The slowest jump: {name}", "", max(times), 300, "ms")
+    for work, (small, limit) in figures[0].items():
+        large = figures[1][work][0]
+        measured = f"{small:,.0f} ms; {large:,.0f} ms"
+        yield Row(f"{work}, 641 against 20,000 ops", measured, large / small, limit)
 
 
 def _moves(page):
@@ -110,7 +124,7 @@ def _moves(page):
         jumps.append(jump(place))
         turns.append(press("ArrowLeft" if place > last else "ArrowRight"))
         last = place
-    yield "Jump to a random step", summed(jumps), 300
+    yield JUMP, summed(jumps), 300
     yield "Key press, picture not fetched ahead", summed(turns), 100
     jump(width / 2 + 2)
     yield "Key press, stepping on", summed([press("ArrowRight") for _ in range(MOVES)]), 100
@@ -125,7 +139,7 @@ def opening(models):
         # The first round warms the caches of both sides.
         for number in range(OPENINGS + 1):
             with fresh_notebook(lab, f"opening{number}") as notebook:
-                first.append(notebook.page.evaluate(_RUN_CELL, _cell(path)))
+                first.append(notebook.page.evaluate(_RUN_CELL, _cell(path))[0])
             netron.append(draw())
     ours, theirs = (median(times[1:]) / 1000 for times in (first, netron))
     measured = f"{ours:.2f} s; Netron {theirs:.2f} s"

@@ -22,11 +22,11 @@ class Row(NamedTuple):
     unit: str = "×"
 
     def __str__(self):
-        figure, target, outcome = f"{float(f'{self.figure:.3g}'):g} {self.unit}", "", ""
+        figure, target = f"{float(f'{self.figure:.3g}'):g} {self.unit}", ""
         if self.limit is not None:
             target = f"≤ {self.limit:g} {self.unit}"
-            outcome = "met" if self.figure <= self.limit else "**missed**"
-        return f"| {self.work} | {self.measured} | {figure} | {target} | {outcome} |"
+            figure = figure if self.figure <= self.limit else f"**{figure}**"
+        return f"| {self.work} | {self.measured} | {figure} | {target} |"
 
 
 def seconds(work, prepare=lambda: None, repeats=REPEATS):

@@ -24,9 +24,12 @@ class Models:
             self.with_paddle("export", name, self.folder / name)
         return self.folder / name
 
-    def with_paddle(self, *arguments):
+    def require_paddle(self):
         if importlib.util.find_spec("paddle") is None:
             raise Skipped("Paddle is not installed")
+
+    def with_paddle(self, *arguments):
+        self.require_paddle()
         return in_fresh_process("paddle_side", *arguments)
 
     def layers(self, ops, width=16):

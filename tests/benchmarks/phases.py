@@ -1,4 +1,4 @@
-"""The time that each whole-graph view takes to open, and then the checks, in a fresh process."""
+"""The time that each whole-graph view takes to open, in a fresh process."""
 
 import json
 import sys
@@ -27,7 +27,6 @@ def phases(trace):
         ),
         "the Why not tab's matches": asking(("matches", middle)),
         "the Whole graph tab": asking(("whole_graph", {})),
-        "checking every step": trace.check,
     }
 
 

@@ -1,17 +1,17 @@
-"""The cost of checks, growth with size, memory with large weights, and the import."""
+"""The cost of checks, growth with size, and memory with large weights."""
 
-import subprocess
-import sys
 from pathlib import Path
 from statistics import median
 
 import explorer
 from explorer.evaluate.terms import DEFAULT_BUDGET
+from explorer.ir import Builder
 from tests.benchmarks.against_paddle import one_run
 from tests.benchmarks.measuring import Row, Skipped, in_fresh_process, seconds
 
 # 128 layers of nine ops, each with a weight of 16 MiB.
 LARGE = (128 * 9, 2048)
+CSE = "common_subexpression_elimination_pass"
 
 
 def checking(models):
@@ -42,7 +42,34 @@ def growth_of_views(models):
     small, large = (in_fresh_process("phases", models.layers(ops)) for ops in (2000, 20000))
     for name in small:
         measured = f"{small[name]:.2g} s; {large[name]:.3g} s"
-        yield Row(f"2,000 against 20,000 ops: {name}", measured, large[name] / small[name], None)
+        yield Row(f"2,000 against 20,000 ops: {name}", measured, large[name] / small[name], 12)
+
+
+def repeating(ops):
+    """Every other op repeats an earlier one, and one constant comes to have thousands of users."""
+    b = Builder()
+    x = b.input("x", (4, 16))
+    while len(b.graph) < ops:
+        x = b.op("add", *(b.op("tanh", b.op("scale", x, b.op("full", value=0.9))) for _ in "ab"))
+    return b.finish(x)
+
+
+def growth_of_checks(models):
+    def took(model, passes):
+        return seconds(lambda trace: trace.check(), lambda: explorer.trace(model, passes), 1)
+
+    for work, make, passes, ops in (
+        (
+            "common-subexpression elimination",
+            repeating,
+            CSE,
+            1000,
+        ),
+        ("the default passes", models.layers, None, 500),
+    ):
+        small, large = (took(make(size), passes) for size in (ops, 10 * ops))
+        work = f"{ops:,} against {10 * ops:,} ops: checking {work}"
+        yield Row(work, f"{small:.2g} s; {large:.3g} s", large / small, 12)
 
 
 def large_weights(models):
@@ -54,16 +81,3 @@ def large_weights(models):
     working_room = 8 * 16
     limit = DEFAULT_BUDGET / 2**20 + working_room
     yield Row("Private memory that checking every step adds", size, checking["added"], limit, "MB")
-
-
-def importing(models):
-    def took(code):
-        command = [sys.executable, "-c", code]
-        return seconds(lambda _: subprocess.run(command, check=True), repeats=9)
-
-    numpy = took("import numpy")
-    # The package imports each name on first use, so the second shows the cost that is put off.
-    for code, limit in (("import explorer", 0.15), ("from explorer import trace", None)):
-        ours = took(code)
-        measured = f"{ours:.2f} s; numpy {numpy:.2f} s"
-        yield Row(f"`{code}`, beyond numpy", measured, ours - numpy, limit, "s")

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -46,20 +47,25 @@ class Censor:
         cursor = Cursor(history)
         for index, rewrite in enumerate(history.rewrites):
             quoted, folded = _exposed(rewrite, cursor.seek(index))
-            self._by_step[index] = _magnitudes(quoted, public)
+            if (magnitudes := _magnitudes(quoted, public)).size:
+                self._by_step[index] = magnitudes
             verdict = trace.steps[index].verdict
             if verdict == WRONG and _small(_new_weights(rewrite)):
                 # It gives the value that the weight should have had.
                 self._telling_reasons.add(verdict.reason)
             everywhere += [*quoted, *folded]
         self._everywhere = _magnitudes(everywhere, public)
-        self._paths = _path_pattern(history.first)
+        self._roots = _known_folders(history.first)
+        self._paths = _path_pattern(self._roots)
         self._quoted = set(self._numbers_quoted(history))
+        # Most texts are names and words that come again and again.
+        self._cleaned = lru_cache(maxsize=4096)(self._clean_text)
 
     def _numbers_quoted(self, history: History) -> Iterator[str]:
         """What rules say turns up in many answers, so a weight there is hidden in all."""
         for step, rewrite in enumerate(history.rewrites):
-            numbers = _NUMBER.finditer(" ".join([rewrite.summary, *rewrite.notes]))
+            said = [rewrite.summary, *rewrite.notes] if step in self._by_step else []
+            numbers = _NUMBER.finditer(" ".join(said))
             yield from (each[1] for each in numbers if _rounds_from(self._by_step[step], each))
         reasons = {refusal.reason for run in history.runs for refusal in run.refusals}
         numbers = _NUMBER.finditer(" ".join(reasons))
@@ -68,17 +74,22 @@ class Censor:
     def clean(self, value: Any, step: int | None = None) -> Any:
         """Plain JSON with its texts cleaned. `step` is the step that it is about, if any."""
         if isinstance(value, str):
-            is_telling = any(reason in value for reason in self._telling_reasons)
-            text = _NUMBER.sub(HIDDEN, value) if is_telling else value
-            text = _NUMBER.sub(lambda number: self._shown(number, step), text)
-            return self._paths.sub("…/", text)
+            return self._cleaned(value, step if step in self._by_step else None)
         if isinstance(value, list):
-            return [self.clean(item, step) for item in value]
+            return [item if type(item) is int else self.clean(item, step) for item in value]
         if isinstance(value, dict):
             # A finding is about its own step, wherever it stands.
             step = value["step"] if "advice" in value else step
             return {key: self.clean(item, step) for key, item in value.items()}
         return value
+
+    def _clean_text(self, text: str, step: int | None) -> str:
+        if any(reason in text for reason in self._telling_reasons):
+            text = _NUMBER.sub(HIDDEN, text)
+        if "." in text:
+            text = _NUMBER.sub(lambda number: self._shown(number, step), text)
+        has_path = any(root in text for root in self._roots)
+        return self._paths.sub("…/", text) if has_path else text
 
     def _shown(self, number: re.Match[str], step: int | None) -> str:
         is_secret = (
@@ -172,11 +183,14 @@ def _magnitudes(arrays: Iterable[Array], public: Array) -> Array:
     return np.setdiff1d(np.concatenate(found), public) if found else np.zeros(0)
 
 
-def _path_pattern(graph: Graph) -> re.Pattern[str]:
-    """The folders of a path under a known one. Layers' names look like paths, and must stay."""
+def _known_folders(graph: Graph) -> set[str]:
     files = [*graph.sources, *filter(None, [graph.log]), Path(__file__).parents[2]]
     known = [Path("~").expanduser(), Path.cwd(), Path(tempfile.gettempdir()), Path(sys.prefix)]
     folders = {*known, *(file.parent for file in files)}
-    roots = {str(each) for folder in folders for each in (folder, folder.resolve()) if each.name}
+    return {str(each) for folder in folders for each in (folder, folder.resolve()) if each.name}
+
+
+def _path_pattern(roots: set[str]) -> re.Pattern[str]:
+    """The folders of a path under a known one. Layers' names look like paths, and must stay."""
     choice = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
     return re.compile(rf"""(?<![\w/\\])(?:{choice})(?![\w.-])[/\\]?(?:[^\s/\\'"<>&]+[/\\])*""")

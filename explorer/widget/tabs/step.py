@@ -100,11 +100,19 @@ def _changes(rewrite: Rewrite, after: Graph) -> Iterator[Json]:
 def _rule(rule: Rule | None) -> Json | None:
     if rule is None:
         return None
-    try:
-        source = textwrap.dedent(inspect.getsource(rule.function))
-    except (OSError, TypeError):
-        source = "# Python kept no source for this rule."
+    source = (_builtin_source if rule.is_builtin else _source)(rule)
     return {"name": rule.name, "paddleName": rule.paddle_name, "tokens": _tokens(source)}
+
+
+def _source(rule: Rule) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(rule.function))
+    except (OSError, TypeError):
+        return "# Python kept no source for this rule."
+
+
+# A user's rule is not kept, since it may hold on to much else.
+_builtin_source = lru_cache(maxsize=128)(_source)
 
 
 @lru_cache(maxsize=128)
