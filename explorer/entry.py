@@ -54,7 +54,7 @@ def explore(
 ) -> Explorer:
     """The widget. It takes the arguments of `trace`, a trace, or a counterexample."""
     # Jupyter's libraries are slow to import, and only the widget needs them.
-    from explorer.widget import Explorer
+    from explorer import widget
     from explorer.widget.foretaste import foretaste
 
     step = 0
@@ -75,9 +75,11 @@ def explore(
                 target=target,
                 delete_passes=delete_passes,
             )
-            return Explorer(traced)
+            return widget.Explorer(traced)
     settings = passes, feeds, paddle_python, expected, target, delete_passes or None
     if any(given is not None for given in settings) or backend != "builtin":
         raise ExplorerError("A trace has its passes, feeds and backend. Give the model instead.")
     added = () if pins is None else list_pins(pins)
-    return Explorer(graph_or_path.pin(added)) if added else Explorer(graph_or_path, step)
+    if added:
+        return widget.Explorer(graph_or_path.pin(added))
+    return widget.Explorer(graph_or_path, step)

@@ -1,4 +1,4 @@
-"""The most that an input may ask for. Each is well above real use, and is in docs/limits.md."""
+"""The most that an input may ask for. Each is well above real use, and is in docs/formats.md."""
 
 from __future__ import annotations
 

@@ -82,7 +82,7 @@ SPARE_BYTES, SPARE_FLOATS = TensorType("uint8", (-1,)), TensorType("float32", (-
 
 
 class Declared(TypedDict, total=False):
-    """What the function's own signature cannot say. docs/executor.md has examples."""
+    """What the function's own signature cannot say. CONTRIBUTING.md has examples."""
 
     # The operands that configure the op. They stay float32 when the op is placed in bf16, and do
     # not decide the type of its result. A single number that is `named` is one already.

@@ -87,7 +87,9 @@ class Deletions:
             with suppress(ExplorerError):
                 attempt = self._subject.attempt(self._runner, setup, True, graph)
                 if not attempt.failed and not attempt.uncompared:
-                    figures = f"Error: {attempt.drift}. Latency: {attempt.answer.latency_ms:.3g} ms"
+                    figures = (
+                        f"Difference: {attempt.drift}. Latency: {attempt.answer.latency_ms:.3g} ms"
+                    )
                     narrower = f"{advice}. That avoids the fault. {figures} a run."
                     summary = f"{narrower} {'Or: ' * avoidance.works}{avoidance.summary}"
                     return replace(avoidance, summary=summary, narrower=narrower)
@@ -153,4 +155,4 @@ def _outcome(name: str, attempt: JudgedRun, baseline: JudgedRun) -> str:
         "avoids the fault" if baseline.failed else "works, though the predictor showed no fault"
     )
     weak = " These outputs could not have shown a wrong value." if attempt.blind else ""
-    return f"{_line(name)} {effect}. Error: {attempt.drift}. Latency: {latency}.{weak}"
+    return f"{_line(name)} {effect}. Difference: {attempt.drift}. Latency: {latency}.{weak}"

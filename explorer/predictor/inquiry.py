@@ -139,9 +139,9 @@ class Inquiry:
         if not self._subject.lacking and attempt.drift and attempt.drift.sqnr_db < LARGE_LOSS_DB:
             return f"{who} is far from the executor: {attempt.drift}. Rounding can explain that."
         if not self._subject.lacking:
-            return f"{who} agrees with the executor. Error: {attempt.drift}."
+            return f"{who} agrees with the executor. Difference: {attempt.drift}."
         verb = "agrees with" if is_float32 else "runs, and was measured against"
-        return f"{who} {verb} unoptimised Paddle. Error: {attempt.drift}."
+        return f"{who} {verb} unoptimised Paddle. Difference: {attempt.drift}."
 
     @property
     def _lacks_bf16(self) -> bool:
@@ -235,7 +235,7 @@ class Inquiry:
                 report = _adding(replace(report, ok=False), f"{where} {cut.attempt.behaviour}.")
                 return self._blame(report, cut.attempt, locator, small, cut.subject)
             if not cut.attempt.failed and not cut.attempt.blind:
-                return _adding(report, f"{where} agrees too. Error: {cut.attempt.drift}.")
+                return _adding(report, f"{where} agrees too. Difference: {cut.attempt.drift}.")
         return _adding(replace(report, conclusive=False), "Give realistic feeds.")
 
     def _blame(

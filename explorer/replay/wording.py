@@ -35,9 +35,7 @@ def merge_notes(group: ChangeGroup) -> list[str]:
     if len(group.matches) > 1:
         return [f"This step merges {total} matches, whose changes cannot be told apart."]
     if total > 1:
-        return [
-            f"This step merges {total} matches that share an op which did not outlive the pass."
-        ]
+        return [f"This step merges {total} matches, since one made an op that another replaced."]
     return []
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+from explorer.allocation import collector_paused, reserve
 from explorer.ir import Graph
+from explorer.progress import pulse
 from explorer.rewrite.history import Cursor, History
 
 _STEPS_PER_STRETCH = 6000
@@ -21,17 +21,19 @@ class Waypoints:
         self._count = min(self._positions // _STEPS_PER_STRETCH, _MOST_STRETCHES)
         self._parked: dict[int, tuple[Graph, int]] = {}
 
-    @property
-    def are_missing(self) -> bool:
-        return len(self._parked) < self._count - 1
-
-    def lay_out(self, pause: Callable[[], object]) -> None:
-        """`pause` is called between pieces of the work."""
+    @collector_paused()
+    def lay_out(self) -> None:
+        if self._count < 2:
+            return
         cursor = Cursor(self._history)
         for stretch in range(self._count):
-            pause()
+            pulse()
             middle = self._positions * (2 * stretch + 1) // (2 * self._count)
             self._parked[stretch] = cursor.seek(middle).copy(), middle
+        reserve.take_all()
+
+    def clear(self) -> None:
+        self._parked = {}
 
     def bring_near(self, cursor: Cursor, position: int) -> None:
         """Trade the cursor's graph for that of the stretch in which `position` lies."""

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from explorer.allocation import collector_paused, reserve
 from explorer.errors import ExplorerError
 from explorer.progress import Progress
+from explorer.tracing import Trace
 from explorer.widget import answers, overview
 from explorer.widget.export import downloads
 from explorer.widget.session import Family, Json, Presenter, Session
@@ -59,7 +59,7 @@ def _checks(session: Session, since: int = 0) -> Json:
 def _follow_checks(session: Session) -> Json:
     """The checks start when first asked for, so a widget that nobody looks at costs nothing."""
     if session.checking is None:
-        session.checking = session.jobs.start(partial(_check_all, session), is_patient=True)
+        session.checking = session.jobs.start(partial(_check_all, session.trace), is_patient=True)
     status = session.jobs.poll(session.checking)
     if status["finished"]:
         session.checking, session.check_failure = None, status["result"]
@@ -80,14 +80,9 @@ def _remove_what_if(session: Session, number: int) -> Json:
     return {}
 
 
-def _check_all(session: Session, progress: Progress) -> str | None:
+def _check_all(trace: Trace, progress: Progress) -> str | None:
     """Gives the reason why the checks stopped, if they did."""
-    trace = session.trace
     try:
-        if session.waypoints.are_missing:
-            with collector_paused():
-                session.waypoints.lay_out(lambda: progress(0, "Preparing to jump"))
-                reserve.take_all()
         trace.check(progress=progress).review.findings(progress)
     except Exception as error:
         return f"The checks stopped at step {trace.checked}. {answers.describe(error)}"

@@ -42,8 +42,6 @@ class Explorer(anywidget.AnyWidget):
         super().__init__(step=step, _opening=self._opening_at(step), _still_marker=marker)
         self.on_msg(self._reply)
         lifetime.keep(self)
-        if self._session.waypoints.are_missing:
-            reserve.take_all()
 
     @property
     def _session(self) -> Session:
@@ -66,6 +64,10 @@ class Explorer(anywidget.AnyWidget):
             {"kind": kind, "parameters": parameters, **answer(self._session, kind, parameters)}
             for kind, parameters in requests
         ]
+        # Only the trace on show is worth the memory.
+        for session in self._family.sessions:
+            session.waypoints.clear()
+        self._session.waypoints.lay_out()
         return [*answers, {"kind": "session", "result": self._session.number}]
 
     def _show(self, _asker: Session, number: int | None = None) -> Json:

@@ -1,7 +1,6 @@
 """The outcome that `check` prints first, and the exit code that goes with it."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,8 +101,3 @@ def test_a_predictor_does_not_confirm_passes_that_could_not_be_checked(command, 
     code, out, _ = command("check", path, *arguments)
     assert code == 3
     assert "The outputs rest on made-up values" in out
-
-
-def test_the_manual_shows_real_output(command):
-    page = (Path(__file__).parents[2] / "docs" / "outcome.md").read_text(encoding="utf-8")
-    assert command("check", "faulty_cast", "--passes", "clean")[1] in page

@@ -22,7 +22,7 @@ FAULTY_PROGRAMS = [
     "negative_perm",
     "two_quantised_operands",
 ]
-# docs/fusions.md says how each differs.
+# CONTRIBUTING.md says how each differs.
 KNOWN_DIFFERENCES = ["biased/large_epsilon", "half_norm", "conv_outside_loop", "double_softplus"]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = Path(__file__).parents[2] / "docs" / "bf16.md"
+MANUAL = Path(__file__).parents[2] / "CONTRIBUTING.md"
 
 BEFORE = """
 import json, os, explorer

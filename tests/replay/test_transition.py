@@ -114,7 +114,7 @@ def test_matches_that_share_a_passing_op_are_merged_and_say_so():
     b, x = start()
     graph = b.finish(b.op("relu", scale(b, scale(b, x, 2.0), 0.5)))
     (step,) = replayed(explorer.trace(graph, "identity_op_clean_pass").history).rewrites
-    assert "2 matches that share an op" in step.notes[0]
+    assert "2 matches, since one made an op" in step.notes[0]
 
 
 def test_without_matches_each_connected_change_is_one_step():

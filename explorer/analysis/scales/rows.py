@@ -25,7 +25,7 @@ NEVER_RECORDED = "never recorded"
 
 @dataclass(frozen=True, slots=True)
 class ScaleRow:
-    """One scale. docs/quantisation.md defines the fields; a figure that is unknown is None."""
+    """One scale. docs/precision.md defines the fields; a figure that is unknown is None."""
 
     tensor: str
     parameter: str

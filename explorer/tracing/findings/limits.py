@@ -148,7 +148,10 @@ class Gate:
             if name == MEASURED:
                 advice = "--verbose gives the drift after each pass, and --json each op's error."
             elif name == FINAL:
-                advice = "--verbose gives the drift after each pass. For bf16, try --pin."
+                advice = (
+                    "--verbose gives the drift after each pass. For bf16, --pin keeps an op in "
+                    "float32, and trace.repair finds the ops to pin."
+                )
             elif self.expected is None:
                 advice = "The quantisers cost this. --json or the Scales tab ranks their scales."
             else:
