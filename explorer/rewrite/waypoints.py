@@ -21,9 +21,13 @@ class Waypoints:
         self._count = min(self._positions // _STEPS_PER_STRETCH, _MOST_STRETCHES)
         self._parked: dict[int, tuple[Graph, int]] = {}
 
+    @property
+    def are_needed(self) -> bool:
+        return self._count > 1
+
     @collector_paused()
     def lay_out(self) -> None:
-        if self._count < 2:
+        if not self.are_needed:
             return
         cursor = Cursor(self._history)
         for stretch in range(self._count):

@@ -60,6 +60,9 @@ class Explorer(anywidget.AnyWidget):
 
     def _opening_at(self, step: int) -> list[Json]:
         requests: list[tuple[str, Json]] = [("overview", {}), ("picture", {"step": step})]
+        if self._session.waypoints.are_needed:
+            # It is asked for at once, and at this size it would hold up the first move.
+            requests.append(("near_misses", {}))
         answers = [
             {"kind": kind, "parameters": parameters, **answer(self._session, kind, parameters)}
             for kind, parameters in requests

@@ -83,11 +83,22 @@ class PassReport:
             return f"The pass stopped at step {run.stop - 1}: {self._failure}"
         if run.stop > run.start:
             return wording.summary(run.stop - run.start, self.near_misses, [])
-        idle = [rule for rule in run.pass_.rules if not any(map(rule.applies_to, self._names))]
+        idle = [rule for rule in run.pass_.rules if not self._had_an_op(rule)]
         refused = self.near_misses or list(map(self._refused, self._left_alone))
         meant = [name for rule in idle for name in self._near_names.get(rule, ())]
         hint = f" Did you mean {as_written(meant[0])!r}?" if meant else ""
         return wording.summary(0, refused, idle) + hint
+
+    def _had_an_op(self, rule: Rule) -> bool:
+        """The first two tests spare a walk through every op's life."""
+        if any(tried is rule for _, tried in self._refusals):
+            return True
+        could_apply = any(map(rule.applies_to, self._names_at_any_time))
+        return could_apply and any(map(rule.applies_to, self._names))
+
+    @cached_property
+    def _names_at_any_time(self) -> set[str]:
+        return {version.state.name for life in self._lives.values() for version in life.versions}
 
     @property
     def _failure(self) -> str | None:
