@@ -87,7 +87,7 @@ class Match(Editor):
         """Go on only if `value` has just the `uses` that the pattern makes of it."""
         if value.use_count == uses:
             return
-        result = f"the result of {value.op.label}" if value.op else value.label
+        result = _source_of(value)
         if other := next((user for user in value.users if user not in self.matched), None):
             self.refuse(f"{result} is also read by {other.label}", other)
         self.refuse(f"{result} is read more than once", self.root)
