@@ -15,11 +15,13 @@ from tests.browser.actions import (
 pytestmark = pytest.mark.browser
 
 # Lists JupyterLab's commands in place of running them. `early` reads keys as some other hosts do.
+# A command with no key is left out: JupyterLab runs some of its own accord, at any time.
 LISTEN = """(early) => {
     const { commands } = jupyterapp;
     const read = (event) => commands.processKeydownEvent(event);
     window.heard = [];
-    commands.execute = async (name) => heard.push(name);
+    const hasKey = (name) => commands.keyBindings.some(({ command }) => command === name);
+    commands.execute = async (name) => hasKey(name) && heard.push(name);
     if (early) document.addEventListener("keydown", read, true);
     window.stopListening = () => {
         delete commands.execute;
