@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from explorer.ir.legacy import is_legacy
 from explorer.passes.pipelines import known_by_name
 from explorer.passes.targets import spellings
 from explorer.progress import Progress, reporter
-from explorer.replay.match_log import VERBOSITY, PassLog, read_log, resolve
+from explorer.replay.match_log import PASS_ENDS, VERBOSITY, LogReader, PassLog, resolve
 from explorer.replay.older import in_version
 from explorer.replay.pipeline import unknown_pass
-from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
+from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, log_text, workspace
+from explorer.replay.scripts.launch import LOG
 from explorer.replay.states import is_unchanged, read_state, write_job, write_program_for
 from explorer.replay.transition import apply_pass
 from explorer.rewrite import History, Pass
@@ -72,27 +74,64 @@ class Replay(History):
 
 def replay(graph: Graph, names: Sequence[str], process: PaddleProcess) -> Replay:
     with workspace() as folder, reporter(text="Starting Paddle") as report:
-        outcome = _run_model(graph, names, process, folder, report)
-        names = json.loads((folder / "passes.json").read_text())
-        loaded, ids = read_state(folder, 0, graph)
-        translator = process.version if is_legacy(graph) else None
-        result = Replay(_first(graph, loaded), map(known_by_name, names), translator)
-        logs = read_log(outcome.log)
-        for number, name in enumerate(names, 1):
-            report((1 + number / len(names)) / 2, f"Finding the steps of {name}")
-            if not (folder / f"{number}.state").exists():
-                _record_failure(result, name, outcome)
-                break
-            ids = _add_pass(result, name, logs[number - 1], folder, number, ids)
-            result.reported.append(logs[number - 1].reported)
+        follower = _Follower(graph, folder, report)
+        outcome = _run_model(graph, names, process, folder, follower.catch_up)
+        follower.catch_up()
+    result = follower.result
+    if result is None:
+        raise cannot_load(graph, process, outcome)
+    result.translator = process.version if is_legacy(graph) else None
+    if unfinished := result.passes[len(result.reported) :]:
+        _record_failure(result, unfinished[0].name, outcome)
     return result
 
 
+class _Follower:
+    """Finds the steps of each pass while Paddle runs the next ones."""
+
+    def __init__(self, graph: Graph, folder: Path, report: Progress) -> None:
+        self.result: Replay | None = None
+        self._graph, self._folder, self._report = graph, folder, report
+        self._ids: list[int] = []
+        self._reader, self._logged = LogReader(), 0
+
+    def catch_up(self) -> bool:
+        """Whether Paddle had got any further."""
+        return bool(sum(iter(self._take_a_state, False)))
+
+    def _take_a_state(self) -> bool:
+        folder, result = self._folder, self.result
+        number = 0 if result is None else len(result.reported) + 1
+        if not (folder / f"{number}.state").exists():
+            return False
+        if result is None:
+            names = json.loads((folder / "passes.json").read_text())
+            loaded, self._ids = read_state(folder, 0, self._graph)
+            self.result = Replay(_first(self._graph, loaded), map(known_by_name, names))
+            return True
+        name, log = result.passes[number - 1].name, self._next_log()
+        self._report(number / len(result.passes), f"Finding the steps of {name}")
+        self._ids = _add_pass(result, name, log, folder, number, self._ids)
+        result.reported.append(log.reported)
+        return True
+
+    def _next_log(self) -> PassLog:
+        with (self._folder / LOG).open("rb") as file:
+            file.seek(self._logged)
+            lines = list(takewhile(lambda line: line.rstrip() != PASS_ENDS.encode(), file))
+            self._logged = file.tell()
+        return self._reader.read(f"{log_text(b''.join(lines))}{PASS_ENDS}\n")[0]
+
+
 def _run_model(
-    graph: Graph, names: Sequence[str], process: PaddleProcess, folder: Path, report: Progress
+    graph: Graph,
+    names: Sequence[str],
+    process: PaddleProcess,
+    folder: Path,
+    watch: Callable[[], bool],
 ) -> ScriptResult:
     job = write_job(graph, folder) | {"passes": [spellings(name) for name in names]}
-    script, watch = SCRIPTS / "run_passes.py", watch_states(folder, len(names), report)
+    script = SCRIPTS / "run_passes.py"
     outcome = process.run(script, job, folder, VERBOSITY, watch)
     process.require(3)
     if outcome.ok and "reads" in outcome.result:
@@ -100,28 +139,11 @@ def _run_model(
         outcome = process.run(script, job, folder, VERBOSITY, watch)
     if outcome.ok and "unknown" in outcome.result:
         raise unknown_pass(names[outcome.result["unknown"]], process)
-    if not (folder / "0.state").exists():
-        raise cannot_load(graph, process, outcome)
     return outcome
 
 
 def cannot_load(graph: Graph, process: PaddleProcess, outcome: ScriptResult) -> CannotLoad:
     return CannotLoad(process.version, graph.name, outcome.message)
-
-
-def watch_states(folder: Path, passes: int, report: Progress) -> Callable[[], bool]:
-    """The time limit holds for each pass, not for all together."""
-    done = 0
-
-    def progressed() -> bool:
-        nonlocal done
-        before = done
-        while (folder / f"{done}.state").exists():
-            done += 1
-            report(min(1, done / (passes + 1)) / 2, "Running Paddle's passes")
-        return done > before
-
-    return progressed
 
 
 def _first(given: Graph, loaded: Graph) -> Graph:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +13,8 @@ from explorer.formats.legacy.reader import read_legacy_program
 from explorer.ir import Graph
 from explorer.passes import LEGACY_PASSES
 from explorer.passes.targets import Setup
-from explorer.progress import reporter
-from explorer.replay.backend import Replay, cannot_load, watch_states
+from explorer.progress import Progress, reporter
+from explorer.replay.backend import Replay, cannot_load
 from explorer.replay.legacy_states import read_legacy_state
 from explorer.replay.process import SCRIPTS, PaddleProcess, ScriptResult, workspace
 from explorer.replay.requests import write_request
@@ -35,7 +36,7 @@ _PRECISIONS: dict[str, Literal["int8", "bf16"]] = {
 def replay_legacy(graph: Graph, setup: Setup, process: PaddleProcess) -> Replay:
     with workspace() as folder, reporter(text="Starting Paddle") as report:
         job = write_request(graph, [], setup, folder) | write_job(graph, folder)
-        watch = watch_states(folder, _USUAL_LENGTH, report)
+        watch = _watch_states(folder, _USUAL_LENGTH, report)
         outcome = process.run(SCRIPTS / "run_legacy_passes.py", job, folder, None, watch)
         if not (folder / "0.state").exists():
             raise cannot_load(graph, process, outcome)
@@ -81,3 +82,18 @@ def _add_pass(history: History, pass_: Pass, target: Graph | None) -> None:
     old, new = Variables(history.result), Variables(target)
     same = same_ops(old, new)
     apply_pass(history, pass_, target, same, matches_between(old, new, same))
+
+
+def _watch_states(folder: Path, passes: int, report: Progress) -> Callable[[], bool]:
+    """The time limit holds for each pass, not for all together."""
+    done = 0
+
+    def progressed() -> bool:
+        nonlocal done
+        before = done
+        while (folder / f"{done}.state").exists():
+            done += 1
+            report(min(1, done / (passes + 1)) / 2, "Running Paddle's passes")
+        return done > before
+
+    return progressed

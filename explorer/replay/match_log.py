@@ -20,6 +20,7 @@ _MODULES = "pattern_rewrite_driver=6,operation=10,rewrite_pattern=4,ir_printer=1
 VERBOSITY = {"GLOG_vmodule": _MODULES}
 
 PASS_BEGINS = re.compile(r"--- Running (?:PIR|IR) pass \[(\w+)\]")
+PASS_ENDS = "pir-explorer: pass ends"
 _LINE = re.compile(
     r"\] (?:(?P<verb>Create|Destroy) Operation \[(?P<op>[^\]]*)\]: \{ptr = (?P<pointer>\w+)"
     r"|(?P<visit>PopFromWorklist)"
@@ -62,40 +63,50 @@ class PassLog:
     converged: bool = True
 
 
+class LogReader:
+    """Reads a log in pieces, each ending between two passes. It must start when the process did."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._created = 0
+
+    def read(self, text: str) -> list[PassLog]:
+        """One entry for each pass that begins in this piece."""
+        passes: list[PassLog] = []
+        match = None
+        for line in _LINE.finditer(text):
+            if line["verb"] == "Create":
+                self._created += 1
+                self._ids[line["pointer"]] = self._created
+            if line["count"] and passes:
+                passes[-1].reported += int(line["count"])
+            if line["mark"] or line["visit"] or line["count"]:
+                if match and (match.created or match.destroyed):
+                    passes[-1].matches.append(match)
+                match = LoggedMatch() if line["visit"] and passes else None
+                passes += [PassLog()] if line["mark"] == "begins" else []
+            elif line["restless"] and passes:
+                passes[-1].converged = False
+            elif match and line["pattern"]:
+                match.pattern = line["pattern"]
+            elif match and line["verb"] == "Create":
+                match.created[self._created] = line["op"]
+            elif match and line["verb"]:
+                id_ = self._ids.get(line["pointer"], 0)
+                if match.created.pop(id_, None) is None:
+                    match.destroyed[id_] = line["op"]
+        return passes
+
+
 def read_log(text: str) -> list[PassLog]:
-    """One entry for each pass that began. The log must start when the process did."""
-    passes: list[PassLog] = []
-    ids: dict[str, int] = {}
-    created, match = 0, None
-    for line in _LINE.finditer(text):
-        if line["verb"] == "Create":
-            created += 1
-            ids[line["pointer"]] = created
-        if line["count"] and passes:
-            passes[-1].reported += int(line["count"])
-        if line["mark"] or line["visit"] or line["count"]:
-            if match and (match.created or match.destroyed):
-                passes[-1].matches.append(match)
-            match = LoggedMatch() if line["visit"] and passes else None
-            passes += [PassLog()] if line["mark"] == "begins" else []
-        elif line["restless"] and passes:
-            passes[-1].converged = False
-        elif match and line["pattern"]:
-            match.pattern = line["pattern"]
-        elif match and line["verb"] == "Create":
-            match.created[created] = line["op"]
-        elif match and line["verb"]:
-            id_ = ids.get(line["pointer"], 0)
-            if match.created.pop(id_, None) is None:
-                match.destroyed[id_] = line["op"]
-    return passes
+    return LogReader().read(text)
 
 
 def read_predictor_log(text: str) -> list[tuple[str, PassLog]]:
     """Each pass that a predictor began, by name. One is listed again for each nested block."""
     names = PASS_BEGINS.findall(text)
     marked = PASS_BEGINS.sub("\npir-explorer: pass begins\n", text)
-    return list(zip(names, read_log(f"{marked}\npir-explorer: pass ends\n"), strict=True))
+    return list(zip(names, read_log(f"{marked}\n{PASS_ENDS}\n"), strict=True))
 
 
 def resolve(log: PassLog, old: Mapping[int, int], new: Mapping[int, int]) -> list[Matched]:

@@ -157,7 +157,7 @@ class PaddleProcess:
         order = Order(self.python, environment(env or {}), path, folder.resolve(), self._keep)
         with running(order) as child:
             code = self._wait(child, progressed)
-        log = _COLOUR.sub("", (folder / LOG).read_text("utf-8", errors="replace"))
+        log = log_text((folder / LOG).read_bytes())
         if code == NO_ROOM:
             raise no_room()
         require_room(folder)
@@ -207,6 +207,10 @@ class PaddleProcess:
         # Paddle's handler of signals writes to the standard output.
         words = f"{log[-_LAST_BYTES:]}\n{output}"
         return ScriptResult("crash", None, _crash_message(code, words), log, stack_in(words))
+
+
+def log_text(written: bytes) -> str:
+    return _COLOUR.sub("", written.decode(errors="replace"))
 
 
 def _end_of(path: Path) -> str:

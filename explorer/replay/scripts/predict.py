@@ -16,7 +16,7 @@ from paddle import inference
 from .configure import configure, copy_out, read_feeds, run, save_outputs
 
 _POLL_SECONDS = 0.002
-_TIMING_SECONDS = 0.5
+_TIMING_SECONDS = 0.25
 _FEWEST_TIMINGS, _MOST_TIMINGS = 5, 200
 
 

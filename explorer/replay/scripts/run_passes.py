@@ -29,16 +29,17 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
     Path("passes.json").write_text(json.dumps(names))
     program, variables = _translate(job["legacy"]) if job["legacy"] else (_load(), {})
     weights = Weights(job["weights"])
-    _write_state(0, program, {"weights": {}, "variables": variables})
+    ops = list(_walk(program.global_block()))
+    _write_state(0, program, ops, {"weights": {}, "variables": variables})
     for number, name in enumerate(names, 1):
         manager = paddle.pir.PassManager(4)
         manager.enable_print_statistics()
         manager.add_pass(name, {"__param_scope__": weights.scope})
         with marked_as_a_pass():
             manager.run(program)
-        _write_state(
-            number, program, {"weights": weights.save_changed(_parameters(program), number)}
-        )
+        ops = list(_walk(program.global_block()))
+        changed = weights.save_changed(_parameters(ops), number)
+        _write_state(number, program, ops, {"weights": changed})
     return {}
 
 
@@ -81,13 +82,12 @@ def _places(value: Any) -> list[tuple[int, int]]:
 def _walk(block: Any) -> Iterator[Any]:
     for op in block.ops:
         yield op
-        for nested in op.blocks():
+        for nested in op.blocks() if op.num_regions() else ():
             yield from _walk(nested)
 
 
-def _write_state(number: int, program: Any, state: dict[str, Any]) -> None:
+def _write_state(number: int, program: Any, ops: list[Any], state: dict[str, Any]) -> None:
     save_program(program, f"{number}.json")
-    ops = list(_walk(program.global_block()))
     state["ids"] = [op.id() for op in ops]
     state["unsaved"] = [
         {name: op.attrs()[name] for name in _UNSAVED_ATTRS if op.has_attr(name)} for op in ops
@@ -95,6 +95,5 @@ def _write_state(number: int, program: Any, state: dict[str, Any]) -> None:
     write_state(number, state)
 
 
-def _parameters(program: Any) -> list[str]:
-    ops = _walk(program.global_block())
+def _parameters(ops: list[Any]) -> list[str]:
     return [op.str_attr("parameter_name") for op in ops if op.name() == "builtin.parameter"]
