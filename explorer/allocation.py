@@ -19,6 +19,11 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def collect_seldom() -> None:
+    """For a process that is all ours. By default, Python searches after every 700 objects."""
+    gc.set_threshold(20_000)
+
+
 class _Reserve:
     """Objects that the collector leaves alone. Searching a large trace would take a second."""
 

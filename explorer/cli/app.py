@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 import explorer
+from explorer.allocation import collect_seldom, reserve
 from explorer.cli import fusions, options, paddle, report
 from explorer.cli import lab as jupyter
 from explorer.cli.reducing import reduce_first_fault
@@ -26,6 +27,7 @@ from explorer.formats.overwriting import require_page_path
 from explorer.passes import LEGACY_PASSES, OTHER_PASSES, PIPELINES
 from explorer.passes.pipelines import TARGET_PASSES
 from explorer.reduce.reproduction import require_free
+from explorer.second_core import may_fork
 from explorer.tracing.findings.finding import FAIL, INCONCLUSIVE, WARN
 from explorer.tracing.findings.limits import Limits
 
@@ -95,8 +97,10 @@ def check(
             explorer.save(trace.result, save)
         for warning in caught:
             print(f"pir-explorer: {warning.message}", file=sys.stderr)
-    trace.check()
-    sections = [*report.accuracy_section(trace), *paddle.sections(trace, predictor)]
+    with trace.pricer.pricing_ahead(is_wanted=html is not None):
+        trace.check()
+        sections = [*report.accuracy_section(trace), *paddle.sections(trace, predictor)]
+        trace.review.findings()
     sections += fusions.sections(trace, verbose)
     if html is not None:
         trace.to_html(html)
@@ -265,6 +269,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _unwind)
+    may_fork.set(True)
+    collect_seldom()
     try:
         app(prog_name="pir-explorer")
     except ExplorerError as error:
@@ -276,3 +282,6 @@ def main() -> None:
         where = f"{Path(place.filename).name}, line {place.lineno}"
         print(f"pir-explorer: Cannot go on, after {error!r} in {where}.", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        # Python would take half a second to free a trace, just before it exits.
+        reserve.take_all()

@@ -22,6 +22,8 @@ class Difference(NamedTuple):
 def clipped(text: str, length: int) -> str:
     """One printable line of at most `length` characters. XML cannot hold control characters."""
     short = text if len(text) <= length else f"{text[: length - 1]}…"
+    if short.isprintable():
+        return short
     return "".join(char if char.isprintable() else "�" for char in short)
 
 

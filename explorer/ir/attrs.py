@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -91,13 +92,19 @@ def format_attr(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        is_single = as_float32(value) == value and not isinstance(value, Double)
-        return (str(np.float32(value)) if is_single else repr(float(value))).removesuffix(".0")
+        # Zero's two signs are equal as keys.
+        return _format_float(value) if value else repr(float(value)).removesuffix(".0")
     if isinstance(value, list):
         return f"[{','.join(map(format_attr, value))}]"
     if isinstance(value, str) and not isinstance(value, DType):
         return quoted(value)
     return str(value)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _format_float(value: float) -> str:
+    is_single = as_float32(value) == value and not isinstance(value, Double)
+    return (str(np.float32(value)) if is_single else repr(float(value))).removesuffix(".0")
 
 
 def quoted(text: str) -> str:

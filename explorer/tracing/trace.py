@@ -303,8 +303,7 @@ class Trace:
     def precision_map(self, position: int | None = None) -> PrecisionMap:
         """The regions of each precision in the result, or after `position` steps."""
         graph = self.result if position is None else self._cursor.seek(position)
-        conversions = self._conversions.table(graph, self._workload)
-        return map_precision(graph, conversions, self._workload)
+        return map_precision(graph, self._workload)
 
     @property
     def prices(self) -> Table[Price]:

@@ -52,16 +52,18 @@ def plain(value: Any) -> Any:
     """`value` in JSON's types. It has no infinity or NaN, so they go as JavaScript spells them."""
     if type(value) in _ALREADY_PLAIN:
         return value
+    if isinstance(value, list | tuple):
+        return [item if type(item) in _ALREADY_PLAIN else plain(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            k: item if type(item) in _ALREADY_PLAIN else plain(item) for k, item in value.items()
+        }
     if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
+        return plain(value.tolist())
     if isinstance(value, str):
         return str(value)
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     return value

@@ -39,6 +39,11 @@ class Conversion:
     op_id: int
 
 
+def bytes_converted(op: Op, workload: Workload) -> int | None:
+    elements = workload.elements(op)
+    return None if elements is None else elements * _FLOAT32_BYTES
+
+
 class Conversions:
     """Where each conversion of a history came from, and what became of it."""
 
@@ -54,7 +59,7 @@ class Conversions:
         return Table(rows, "conversions", COLUMNS)
 
     def conversion(self, op: Op, workload: Workload) -> Conversion:
-        operand, elements = op.operand(0), workload.elements(op)
+        operand = op.operand(0)
         is_computed = operand.op is not None and bool(operand.op.inputs)
         source = operand.op.label if operand.op and is_computed else operand.label
         return Conversion(
@@ -63,7 +68,7 @@ class Conversions:
             kind=op.kind,
             source=source,
             users=tuple(user.label for user in op.output.users),
-            bytes=None if elements is None else elements * _FLOAT32_BYTES,
+            bytes=bytes_converted(op, workload),
             reason=self._fate(op, source),
             made_at=self._lives[op.id].made_by,
             op_id=op.id,

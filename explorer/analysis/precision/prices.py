@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from explorer.analysis.precision.accuracy import measure_accuracy
@@ -10,6 +12,7 @@ from explorer.analysis.precision.baseline import Baseline, run_sample
 from explorer.analysis.precision.decisions import is_compute, precision_of
 from explorer.analysis.precision.noise import estimate_shares
 from explorer.analysis.table import Table
+from explorer.check.verdict import LARGE_LOSS_DB
 from explorer.evaluate.difference import Difference, summable
 from explorer.evaluate.drift import DriftMeter
 from explorer.evaluate.frames import Frame
@@ -19,6 +22,7 @@ from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel, buffer_of, frozen
 from explorer.progress import Progress, reporter
+from explorer.second_core import aside
 
 COLUMNS = (
     "rank",
@@ -60,11 +64,27 @@ class Pricer:
         self.baseline = baseline
         self._graph = graph
         self._rows: list[Price] | None = None
+        self._ahead: Callable[[], list[Price] | None] = lambda: None
+
+    @contextmanager
+    def pricing_ahead(self, is_wanted: bool) -> Iterator[None]:
+        """Price the ops meanwhile. The findings, too, will want that if bf16 loses much."""
+        if self._graph.missing_weights or not any(is_placed(op.attrs) for op in self._graph):
+            yield
+            return
+        with aside(lambda: [*self.table()] if is_wanted or self._loses_much() else None) as rows:
+            self._ahead = rows
+            yield
+            if is_wanted:
+                self._rows = self._rows or rows()
+
+    def _loses_much(self) -> bool:
+        return measure_accuracy(self.baseline, self._graph).overall.sqnr_db < LARGE_LOSS_DB
 
     def table(self, progress: Progress | None = None) -> Table[Price]:
         if self._rows is None:
             with reporter(progress, "Pricing the ops") as report:
-                self._rows = _price_ops(self.baseline, self._graph, report)
+                self._rows = self._ahead() or _price_ops(self.baseline, self._graph, report)
         # Sorting it in place must not disturb the next caller.
         return Table(self._rows, "prices", COLUMNS)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from explorer.analysis.precision.conversions import Conversion
+from explorer.analysis.precision.conversions import CONVERSIONS, bytes_converted
 from explorer.analysis.precision.decisions import is_compute, precision_of
 from explorer.analysis.precision.workload import Workload
 from explorer.analysis.table import Table
@@ -54,7 +54,8 @@ class PrecisionMap:
         return heading + self.regions._repr_html_()
 
 
-def map_precision(graph: Graph, conversions: list[Conversion], workload: Workload) -> PrecisionMap:
+def map_precision(graph: Graph, workload: Workload) -> PrecisionMap:
+    conversions = [op for op in graph if op.name in CONVERSIONS]
     ops = [op for op in graph if is_compute(op)]
     regions = [_region(index, group, workload) for index, group in enumerate(_components(ops))]
     multiply_adds: Counter[str] = Counter()
@@ -65,7 +66,7 @@ def map_precision(graph: Graph, conversions: list[Conversion], workload: Workloa
         ops=dict(Counter(map(precision_of, ops))),
         multiply_adds=dict(multiply_adds),
         conversions=len(conversions),
-        bytes_converted=sum(conversion.bytes or 0 for conversion in conversions),
+        bytes_converted=sum(bytes_converted(op, workload) or 0 for op in conversions),
         order=tuple(op.id for op in ops),
         region_of={op: region.index for region in regions for op in region.op_ids},
     )

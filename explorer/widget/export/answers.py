@@ -9,6 +9,7 @@ from typing import NamedTuple
 from explorer.ir import Graph
 from explorer.progress import Progress
 from explorer.rewrite import Cursor, Rewrite
+from explorer.second_core import in_halves
 from explorer.tracing import Trace
 from explorer.widget.answers import JOBS, answer, describe, plain
 from explorer.widget.export.privacy import Censor
@@ -25,7 +26,7 @@ class Stored(NamedTuple):
     reply: str
 
 
-def stored_answers(trace: Trace, progress: Progress) -> Iterator[Stored]:
+def stored_answers(trace: Trace, progress: Progress) -> list[Stored]:
     trace.review.findings(progress)
     session = Session(trace)
     session.is_shared = True
@@ -35,20 +36,26 @@ def stored_answers(trace: Trace, progress: Progress) -> Iterator[Stored]:
         ("the ops' details", _op_requests),
         *((f"the {tab.title} tab", tab.offline) for tab in TABS.values()),
     ]
+    wanted = []
     for name, requests_of in parts:
-        requests = list(requests_of(session))
-        for done, (kind, parameters) in enumerate(requests):
+        progress(0.0, f"Listing {name}")
+        wanted += [(name, request) for request in requests_of(session)]
 
-            def report(*_: object, share: float = done / len(requests), name: str = name) -> None:
-                progress(share, f"Writing {name}")
+    def store(number: int, progress: Progress) -> Stored:
+        name, (kind, parameters) = wanted[number]
 
-            report()
-            if kind == "start_job":
-                reply = _run_job(session, report, **parameters)
-            else:
-                reply = answer(session, kind, parameters)
-            reply = censor.clean(reply, parameters.get("step"))
-            yield Stored(kind, plain(parameters), json.dumps(reply, separators=(",", ":")))
+        def report(*_: object) -> None:
+            progress(number / len(wanted), f"Writing {name}")
+
+        report()
+        if kind == "start_job":
+            reply = _run_job(session, report, **parameters)
+        else:
+            reply = answer(session, kind, parameters)
+        reply = censor.clean(reply, parameters.get("step"))
+        return Stored(kind, plain(parameters), json.dumps(reply, separators=(",", ":")))
+
+    return in_halves(store, len(wanted), progress)
 
 
 def _run_job(session: Session, progress: Progress, job: str, **parameters: object) -> Json:

@@ -8,6 +8,7 @@ import re
 import zlib
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
 from pathlib import Path
 
@@ -81,8 +82,11 @@ def _data_elements(answers: Iterable[Stored]) -> Iterator[str]:
             chunks[chunk].append(reply)
             filling[kind] = chunk, size + len(reply)
         index.append((kind, parameters, *places[reply]))
-    for number, replies in enumerate(chunks):
-        yield _packed(f"chunk-{number}", f"[{','.join(replies)}]")
+    with ThreadPoolExecutor(2) as pool:
+        yield from pool.map(
+            lambda number: _packed(f"chunk-{number}", f"[{','.join(chunks[number])}]"),
+            range(len(chunks)),
+        )
     yield _packed("index", json.dumps(index, separators=(",", ":")))
 
 
