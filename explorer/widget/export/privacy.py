@@ -32,6 +32,7 @@ _TELLING_DIGITS = 3
 # With this many, a number that rounds as a weight does is hardly a coincidence.
 _CERTAIN_DIGITS = 5
 
+_NO_TEXT = frozenset({int, float, bool, type(None)})
 _LITERAL = "assign_value"
 _NUMBER = re.compile(r"(?<![\w.])-?(\d+\.\d+(?:e[-+]?\d+)?)(…?)")
 
@@ -73,15 +74,26 @@ class Censor:
 
     def clean(self, value: Any, step: int | None = None) -> Any:
         """Plain JSON with its texts cleaned. `step` is the step that it is about, if any."""
-        if isinstance(value, str):
-            return self._cleaned(value, step if step in self._by_step else None)
-        if isinstance(value, list):
-            return [item if type(item) is int else self.clean(item, step) for item in value]
-        if isinstance(value, dict):
+        if isinstance(value, dict) and "advice" in value:
             # A finding is about its own step, wherever it stands.
-            step = value["step"] if "advice" in value else step
-            return {key: self.clean(item, step) for key, item in value.items()}
-        return value
+            step = value["step"]
+        step = step if step in self._by_step else None
+        if isinstance(value, list):
+            return self._clean_each(value, step)
+        if isinstance(value, dict):
+            return dict(zip(value, self._clean_each(value.values(), step), strict=True))
+        return self._cleaned(value, step) if isinstance(value, str) else value
+
+    def _clean_each(self, items: Iterable[Any], step: int | None) -> list[Any]:
+        """A page has over a million texts and numbers, so they skip the call of `clean`."""
+        return [
+            self._cleaned(item, step)
+            if type(item) is str
+            else item
+            if type(item) in _NO_TEXT
+            else self.clean(item, step)
+            for item in items
+        ]
 
     def _clean_text(self, text: str, step: int | None) -> str:
         if any(reason in text for reason in self._telling_reasons):

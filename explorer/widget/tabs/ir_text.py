@@ -34,7 +34,9 @@ def ir_text(session: Session, step: int, context: int = 3) -> Json:
     shown = set(touched)
     for position in (step + 1, step):
         shown.update(_around(session.graph_at(position), touched, min(context, MAX_LINES)))
-    before, after = (_lines(session.graph_at(position), shown) for position in (step, step + 1))
+    before = _lines(session.graph_at(step), shown, {})
+    kept = {line.op: line.text for line in before if line.op not in touched}
+    after = _lines(session.graph_at(step + 1), shown, kept)
     is_partial = len(after) < len(session.graph_at(step + 1))
     return _window(list(_diff(before, after)), is_partial, rewrite.matched)
 
@@ -99,20 +101,16 @@ def _around(graph: Graph, ids: Iterable[int], context: int) -> Iterator[int]:
     for op in filter(None, map(graph.ops_by_id.get, ids)):
         if op.block.parent is not None:
             yield op.block.parent.id
-        earlier, later = _previous(op), op.next
+        earlier, later = op.previous, op.next
         for _ in range(context):
             yield from (each.id for each in (earlier, later) if each)
-            earlier, later = earlier and _previous(earlier), later and later.next
+            earlier, later = earlier and earlier.previous, later and later.next
 
 
-def _previous(op: Op) -> Op | None:
-    return op.previous
-
-
-def _lines(graph: Graph, ids: Iterable[int]) -> list[_Line]:
+def _lines(graph: Graph, ids: Iterable[int], known: dict[int, str]) -> list[_Line]:
     ops = sorted(filter(None, map(graph.ops_by_id.get, ids)), key=lambda op: op.position)
     listed = {None, *ops}
-    return [_Line(op.id, _text(op), follows_gap=_previous(op) not in listed) for op in ops]
+    return [_Line(op.id, known.get(op.id) or _text(op), op.previous not in listed) for op in ops]
 
 
 def _text(op: Op) -> str:
