@@ -121,8 +121,6 @@ def test_a_mistyped_pin_is_explained_and_a_repair_becomes_the_what_if(notebook):
 
 
 def find_repair(panel, limit):
-    # The suggested limit could otherwise arrive between clearing the field and typing.
-    expect(panel.get_by_label("Drift limit")).not_to_have_value("")
     panel.get_by_label("Drift limit").fill(str(limit))
     panel.get_by_text("Find a repair").click()
 

@@ -66,7 +66,9 @@ function createPage(host) {
     const value = drift?.[kind.value];
     unit.textContent = text;
     fill(now, drift && ["The original has ", h("b", {}, show(value))]);
-    if (overwrite || !limit.value) limit.value = Number.isFinite(value) ? `${from(value)}` : "";
+    // The figures come late, and the user may be about to type.
+    const isFree = !limit.value && !limit.matches(":focus");
+    if (overwrite || isFree) limit.value = Number.isFinite(value) ? `${from(value)}` : "";
     markIfStale();
   }
 
