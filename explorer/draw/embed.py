@@ -8,8 +8,5 @@ from html import escape
 
 def as_img(svg: str, description: str) -> str:
     """An `img` element, since a notebook's sanitiser strips inline SVG."""
-    return f'<img alt="{escape(description)}" src="{as_source(svg)}">'
-
-
-def as_source(svg: str) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return f'<img alt="{escape(description)}" src="{source}">'

@@ -40,10 +40,12 @@ def step_svg(
     involved: Collection[int] = (),
     verdict: str | None = None,
     expanded: Sequence[int] = (),
+    styled: bool = True,
 ) -> str:
     """Step `index` of the cursor's history, before beside after. This moves the cursor.
 
     The caption names the step, its pass and its `verdict` if that is known, and has its sentence.
+    Unless it is `styled`, it takes its look and theme from the widget that holds it.
     """
     scenes, layouts, left_out = draw_step(cursor, index, involved, expanded)
     panes = [max(_MIN_PANE_WIDTH, layout.width) for layout in layouts]
@@ -69,7 +71,7 @@ def step_svg(
             f'<g transform="translate({left:.0f} {top + _HEADING})">'
             f"{scene_markup(scenes[side], layouts[side])}</g>"
         )
-    return _document(sum(panes), height, f"{lead} {text}", "".join(parts))
+    return _document(sum(panes), height, f"{lead} {text}", "".join(parts), styled)
 
 
 def caption(cursor: Cursor, index: int, verdict: str | None, left_out: int) -> tuple[str, str]:
@@ -93,11 +95,12 @@ def graph_svg(graph: Graph) -> str:
     return _document(layout.width, layout.height, graph.name, scene_markup(scene, layout))
 
 
-def _document(width: float, height: float, title: str, body: str) -> str:
+def _document(width: float, height: float, title: str, body: str, styled: bool = True) -> str:
+    style = f"<style>{portable_stylesheet()}</style>" if styled else ""
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="px-drawing" role="img" '
         f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}" '
         'xml:space="preserve">'
-        f"<title>{escape(clipped(title, 600))}</title><style>{portable_stylesheet()}</style>"
+        f"<title>{escape(clipped(title, 600))}</title>{style}"
         f'<rect class="px-paper" width="100%" height="100%" rx="8"/>{body}</svg>'
     )

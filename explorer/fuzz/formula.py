@@ -8,6 +8,8 @@ from explorer.fuzz.legacy import usual_attrs
 from explorer.ir import BOOKKEEPING, Graph, Op, Value
 from explorer.ir.legacy import INPUT_SLOTS, OUTPUT_SLOTS
 from explorer.ir.traits import COMBINE, PACKING_OPS
+from explorer.passes.onednn.fused_ops import NEUTRAL_ATTRS
+from explorer.passes.onednn_ops import EXTRA_ATTRS
 
 _UNSHOWN = BOOKKEEPING | {INPUT_SLOTS, OUTPUT_SLOTS, "place"}
 
@@ -39,7 +41,8 @@ def formula(graph: Graph) -> str:
             operands.pop()
         if op.name in PACKING_OPS:
             return f"[{', '.join(operands)}]" if op.name == COMBINE else operands[0]
-        usual = {name: _text(value) for name, value in usual_attrs(op.name).items()}
+        neutral = EXTRA_ATTRS.get(op.kind, {}) | NEUTRAL_ATTRS.get(op.kind, {})
+        usual = {name: _text(value) for name, value in (neutral | usual_attrs(op.name)).items()}
         attrs = (
             f"{name}={_text(value)}"
             for name, value in op.attrs.items()

@@ -115,4 +115,4 @@ def test_a_challenge_draws_the_program_that_breaks_the_rule(notebook):
     panel.get_by_role("button", name="Cancel").click()
     found = panel.locator(".px-challenge")
     expect(found).to_contain_text("join_casts is wrong", timeout=30_000)
-    expect(found.locator("img").first).to_be_visible()
+    expect(found.locator("svg .px-node").first).to_be_visible()

@@ -96,6 +96,13 @@ def test_a_formula_names_what_is_shared_and_hides_defaults():
     assert formula(graph) == "softmax((v1 := scale(x, 2)), axis=1), v1, with x: [2, 3, 4]"
 
 
+def test_a_formula_hides_what_a_fused_op_has_before_anything_is_fused():
+    build = explorer.Builder()
+    conv = build.op("conv2d", build.input("x", [1, 2, 4, 4]), build.input("w", [2, 2, 1, 1]))
+    fused = explorer.trace(build.finish(build.op("relu", conv)), "conv_activation_onednn_fuse")
+    assert formula(fused.result).startswith('fused_conv2d(x, w, fuse_activation="relu"), with')
+
+
 @pytest.mark.paddle
 def test_paddle_runs_each_form_as_the_executor_does():
     def fails(program):

@@ -61,12 +61,15 @@ function report(found) {
 function example({ formula, reason, picture }, title, open) {
   // Odd pieces stood between backticks.
   const pieces = title.split("`").map((text, index) => (index % 2 ? h("code", {}, text) : text));
+  const drawing = h(".px-challenge-drawing");
+  // The markup is written by explorer.draw, which escapes every name.
+  drawing.innerHTML = picture;
   return h(
     "details",
     { open },
     h("summary", {}, pieces),
     !title.includes(formula) && h("div", {}, h("code", {}, formula)),
     h("div", {}, reason),
-    h("img", { src: picture, alt: "The step on this program" }),
+    drawing,
   );
 }

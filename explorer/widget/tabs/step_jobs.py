@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from explorer.draw import step_svg
-from explorer.draw.embed import as_source
 from explorer.errors import ExplorerError
 from explorer.fuzz.challenging import Search
 from explorer.fuzz.results import Counterexample
@@ -57,12 +56,12 @@ def challenge(session: Session, progress: Progress, step: int) -> Json:
 
 def _counterexample(found: Counterexample) -> Json:
     step, verdict = found.step, found.step.verdict
-    picture = step_svg(Cursor(step.history), step.index, verdict.involved, verdict)
+    picture = step_svg(Cursor(step.history), step.index, verdict.involved, verdict, styled=False)
     return {
         "summary": found.summary,
         "formula": found.formula,
         "reason": verdict.reason,
-        "picture": as_source(picture),
+        "picture": picture,
     }
 
 
