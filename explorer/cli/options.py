@@ -34,8 +34,8 @@ Images = Annotated[
     Path | None, Option(help="A folder of images, prepared as the model's inference.yml says.")
 ]
 Size = Annotated[str | None, Option(help="For --images: HEIGHT,WIDTH.")]
-Mean = Annotated[str | None, Option(help="For --images: per channel, from 0 to 1.")]
-Std = Annotated[str | None, Option(help="For --images: per channel.")]
+Mean = Annotated[str | None, Option(help="For --images: the mean of each channel, from 0 to 1.")]
+Std = Annotated[str | None, Option(help="For --images: what to divide each channel by.")]
 Channels = Annotated[str | None, Option(help="For --images: RGB, BGR or L.")]
 Pins = Annotated[
     list[str] | None, Option(help="Keep an op, an op type or a layer in float32. Repeatable.")

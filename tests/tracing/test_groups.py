@@ -105,6 +105,17 @@ def test_an_op_whose_work_goes_into_a_weight_is_folded():
     assert summaries(trace) == ["1 add op is folded into 1 matmul op."]
 
 
+def test_an_op_that_is_replaced_by_its_like_does_not_become_itself():
+    @rule("sin")
+    def rebuild(op, match):
+        match.require(op.id < 3, "it is new")
+        return match.build("sin", op.inputs[0])
+
+    assert summaries(explorer.trace(relus(), rebuild)) == ["1 sin op is rebuilt."]
+    fused = explorer.trace(explorer.example("attention"), target="onednn")
+    assert "1 fc op is handed to oneDNN." in summaries(fused)
+
+
 def test_steps_with_no_rule_are_told_too():
     first, second = cases.linear(), cases.linear()
     second.weights["w"] = np.ones((4, 4), "float32")

@@ -103,7 +103,11 @@ class Decisions:
             last = said[count - 1]
             reason, step, cause = last.reason, last.step, last.cause
         else:
-            reason = "no pass has looked at it yet" if said else "no pass chooses its precision"
+            reason = (
+                "no pass has looked at it yet"
+                if said
+                else "no pass that chooses precisions ever meets it"
+            )
             step, cause = None, Cause.UNDECIDED
         if is_placed(op.attrs):
             reason, cause = reason if count else "it came placed in bf16", Cause.PLACED
