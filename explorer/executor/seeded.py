@@ -123,9 +123,8 @@ def seeded_feeds(graph: Graph) -> Feeds:
     inputs = graph.inputs
     if not any(-1 in (value.shape or ()) for value in inputs.values()):
         return {name: seeded_data(value) for name, value in inputs.items()}
-    first = None
+    first = larger = None
     tried = set()
-    larger: list[Feeds] = []
     for size, batch in product(_SIZES, _BATCHES):
         try:
             feeds = {name: seeded_data(value, batch, size) for name, value in inputs.items()}
@@ -133,7 +132,7 @@ def seeded_feeds(graph: Graph) -> Feeds:
             continue
         elements = sum(np.size(array) for array in feeds.values() if isinstance(array, np.ndarray))
         if batch > 1 and elements > _MOST_IN_A_BATCH:
-            larger.append(feeds)
+            larger = larger or feeds
             continue
         first = first or feeds
         shapes = tuple(np.shape(array) for array in feeds.values())
@@ -141,8 +140,9 @@ def seeded_feeds(graph: Graph) -> Feeds:
             return feeds
         tried.add(shapes)
     # A model may insist on a batch.
-    fitting = next((feeds for feeds in larger[:1] if _fits(graph, feeds)), None)
-    return fitting or first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
+    if larger and _fits(graph, larger):
+        return larger
+    return first or {name: seeded_data(value, 1, 1) for name, value in inputs.items()}
 
 
 def _fits(graph: Graph, feeds: Feeds) -> bool:

@@ -120,7 +120,8 @@ class Explorer(anywidget.AnyWidget):
 
     def close(self) -> None:
         self._family.jobs.cancel_all()
-        reserve.give_back()
+        if any(session.waypoints.are_needed for session in self._family.sessions):
+            reserve.give_back()
         super().close()
 
     def __repr__(self) -> str:

@@ -56,15 +56,10 @@ def repeating(ops):
 
 def growth_of_checks(models):
     def took(model, passes):
-        return seconds(lambda trace: trace.check(), lambda: explorer.trace(model, passes), 1)
+        return seconds(lambda trace: trace.check(), lambda: explorer.trace(model, passes), 3)
 
     for work, make, passes, ops in (
-        (
-            "common-subexpression elimination",
-            repeating,
-            CSE,
-            1000,
-        ),
+        ("common-subexpression elimination", repeating, CSE, 1000),
         ("the default passes", models.layers, None, 500),
     ):
         small, large = (took(make(size), passes) for size in (ops, 10 * ops))

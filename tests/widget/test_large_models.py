@@ -29,6 +29,7 @@ def test_a_jump_trades_graphs_and_draws_the_same(widget):
 
 
 def test_closing_gives_the_collector_its_objects_back(widget):
+    explorer.explore(explorer.example("faulty_cast"), "clean").close()
     assert gc.get_freeze_count() > 10_000
     widget.close()
     assert gc.get_freeze_count() == 0
