@@ -10,7 +10,7 @@ from explorer.evaluate.scope import Scope
 from explorer.executor.call import Data
 from explorer.executor.registry import REAL
 from explorer.ir import Op, TensorType, Type, VectorType
-from explorer.ir.legacy import LEGACY
+from explorer.ir.legacy import LEGACY, is_legacy
 from explorer.ir.traits import INPUT_OPS, OUTPUT_OPS, PARAMETER
 from explorer.ir.types import type_of
 from explorer.rewrite import Edit
@@ -18,7 +18,13 @@ from explorer.rewrite import Edit
 
 def changed_interface(edit: Edit, sides: Sides) -> str | None:
     """How the step changes what a caller hands in, or reads back."""
-    for before, after in edit.effect().changed.values():
+    effect = edit.effect()
+    for state in effect.removed.values():
+        # A legacy predictor lists its inputs after its passes, and a PIR one before them.
+        is_listed = state.name in INPUT_OPS and not is_legacy(sides(BEFORE))
+        if is_listed and (name := state.attrs.get("name")) not in sides(AFTER).inputs:
+            return f"The input {name!r} is deleted, so the predictor throws when it is fed."
+    for before, after in effect.changed.values():
         for key in ("name", "shape") if before.name in INPUT_OPS else ():
             if (was := before.attrs.get(key)) != (now := after.attrs.get(key)):
                 return f"The {key} of the input {before.label} was {was!r} and is now {now!r}."
@@ -50,8 +56,8 @@ def misdeclared_result(readings: Readings) -> str | None:
 def _was_well_typed(scope: Scope) -> bool:
     typed = [(type_, term) for _, type_, term in scope.declared]
     typed += [(value.type, term) for value, term in scope.inputs.items() if not term.fixed]
-    is_legacy = any(op.name.startswith(LEGACY) for op, _, _ in scope.declared)
-    return not is_legacy and all(fits(scope.terms.value(term), type_) for type_, term in typed)
+    has_legacy = any(op.name.startswith(LEGACY) for op, _, _ in scope.declared)
+    return not has_legacy and all(fits(scope.terms.value(term), type_) for type_, term in typed)
 
 
 def declares_new_sizes(readings: Readings) -> bool:

@@ -60,9 +60,10 @@ class Judge:
         )
 
     def verdict(self) -> Verdict:
-        problem = self.rewrite.failure or self._breakage()
-        if problem := problem or changed_interface(self.rewrite.edit, self.sides):
+        if problem := self.rewrite.failure or self._breakage():
             return Verdict(WRONG, problem)
+        if problem := changed_interface(self.rewrite.edit, self.sides):
+            return Verdict(WRONG, problem, ground=Ground.INTERFACE)
         if not self._translates():
             return Verdict(UNCHECKED, _DRAWS_ANEW) if self._draws_anew() else self._compare()
         if not self._only_renames_control_flow():

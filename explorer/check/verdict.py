@@ -25,6 +25,8 @@ class Ground(Enum):
     """What a verdict rests on, where code needs to know."""
 
     OTHER = auto()
+    # The names or shapes of the model's inputs and outputs.
+    INTERFACE = auto()
     TRANSLATION = auto()
     NOT_ENTERED = auto()
     NO_KERNEL = auto()

@@ -20,7 +20,7 @@ RANDOM, POSITIVE, SMALL, LEVELS = "random", "positive", "small", "int8 levels"
 # In a choice's sentence, {op} is the op, {of} names it only if need be, {it} is the operand that
 # stands at the place, and {} is the option.
 ATTRIBUTE = "`{name}`{of} is {}"
-_UNINHERITED: dict[str, Any] = {"source": INPUT, "is_fixed": False, "keeps_source": False}
+_UNINHERITED: dict[str, Any] = {"source": INPUT, "is_fixed": False}
 
 
 class Unfit(Exception):
@@ -44,12 +44,11 @@ class Want(NamedTuple):
     values: str | float = RANDOM
     source: str = INPUT
     is_fixed: bool = False
-    keeps_source: bool = False
 
     @property
     def is_given(self) -> bool:
         """Whether nothing else may stand in. Computed indices could be out of range."""
-        return self.keeps_source or (self.is_fixed and self.dtype == "int64")
+        return self.is_fixed and self.dtype == "int64"
 
 
 class Tensor(NamedTuple):

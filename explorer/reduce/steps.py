@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from explorer.check.checker import Checker
-from explorer.check.verdict import LOSSY, WRONG, Verdict
+from explorer.check.verdict import LOSSY, WRONG, Ground, Verdict
 from explorer.draw import step_svg
 from explorer.errors import ExplorerError
 from explorer.evaluate.samples import Samples
@@ -63,7 +63,7 @@ def reduce_step(
     blocks = [graph.ops_by_id[id_].block for id_ in seeds] or [graph.block]
     block = max(blocks, key=lambda block: len(block.lineage))
 
-    fault = _Fault(history.rewrites[index], retrace, report)
+    fault = _Fault(history.rewrites[index], verdict, retrace, report)
     sources = list(recorded_runs(checker.samples, graph, block))
     start = fault.test(None)(grown(graph, seeds, sources))
     if start is None:
@@ -90,8 +90,11 @@ class _Fault:
 
     last_seen: _Sighting
 
-    def __init__(self, rewrite: Rewrite, retrace: Retrace, report: Progress) -> None:
+    def __init__(
+        self, rewrite: Rewrite, verdict: Verdict, retrace: Retrace, report: Progress
+    ) -> None:
         self.rewrite = rewrite
+        self.is_of_interface = verdict.ground is Ground.INTERFACE
         self.retrace = retrace
         self.report = report
         self._traced: tuple[str, History] | None = None
@@ -129,7 +132,9 @@ class _Fault:
         for index in (i for i, step in enumerate(history.rewrites) if self._is_alike(step)):
             while len(checker.verdicts) <= index:
                 checker.advance()
-            if checker.verdicts[index] == WRONG:
+            verdict = checker.verdicts[index]
+            # A cut makes new inputs. A step that deletes one of those has another fault.
+            if verdict == WRONG and (verdict.ground is Ground.INTERFACE) == self.is_of_interface:
                 self.last_seen = _Sighting(history, index, checker.verdicts)
                 return True
         return False

@@ -242,6 +242,28 @@ def test_weights_cut_to_bfloat16_are_lossy():
     ]
 
 
+def with_a_pair(zero_point, scale=4.0):
+    b, x = start(2, 4)
+    attrs = {"quant_axis": -1, "qmin": -128, "qmax": 127}
+    rounded = b.op("quantize_linear", x, np.array([4.0]), zero_point(b, x), **attrs)
+    return b.finish(b.op("dequantize_linear", rounded, np.array([scale]), np.zeros(1), **attrs))
+
+
+def test_a_step_that_deletes_an_input_is_wrong():
+    (step,) = explorer.trace(with_a_pair(lambda b, x: b.input("zero", [1])), "quant").steps
+    assert step.verdict == "wrong"
+    assert "The input 'zero' is deleted" in step.verdict.reason
+
+
+def test_wrong_values_are_not_reduced_to_a_deleted_input(tmp_path):
+    def computed(b, x):
+        return b.op("scale", b.op("reshape", b.op("max", x), [1]), 0.0)
+
+    step = explorer.trace(with_a_pair(computed, scale=8.0), "quant").first_wrong()
+    reduced = explorer.trace(step.reduce(tmp_path).program, "quant")
+    assert "off by" in reduced.first_wrong().verdict.reason
+
+
 def test_an_input_keeps_its_name_and_its_shape():
     @explorer.rule("data")
     def fix_the_batch(op, match):

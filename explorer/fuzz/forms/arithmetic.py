@@ -277,4 +277,4 @@ def quantiser(site: Site) -> None:
             raise Unfit
     sizes = (1 if axis < 0 else site.shape[axis],)
     for number in (site.choose("scale", (8.0, 2.0)), 0.0):
-        site.weight(sizes, values=number, is_fixed=True, keeps_source=True)
+        site.weight(sizes, values=number, is_fixed=True)
