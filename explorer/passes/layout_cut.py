@@ -8,6 +8,7 @@ from math import inf
 from typing import TypeAlias
 
 from explorer.ir import Op, Value, VectorType
+from explorer.ir.attrs import as_float32
 from explorer.ir.traits import COMBINE
 
 Node: TypeAlias = Op | Value
@@ -21,9 +22,11 @@ _SMALL_IMAGE = 64 * 64
 
 
 def wants_nhwc(op: Op) -> bool:
+    return op.attrs.get("data_format") == "NCHW" and _is_faster_in_nhwc(op)
+
+
+def _is_faster_in_nhwc(op: Op) -> bool:
     """Paddle's choice comes from timings on a GPU, but a CPU's predictor follows it too."""
-    if op.attrs.get("data_format") != "NCHW":
-        return False
     if op.name == "pd_op.conv2d_transpose":
         return op.operand(0).dtype == "float16"
     window = op.operand(1).op if op.name == "pd_op.pool2d" else None
@@ -34,6 +37,8 @@ def wants_nhwc(op: Op) -> bool:
         return False
     # Paddle computes with the -1 of a dynamic size as if it were a number.
     _, channels, height, width = op.operand(0).shape or (0, 0, 0, 0)
+    if op.attrs["data_format"] == "NHWC":
+        height, width, channels = channels, height, width
     is_small = height * width <= _SMALL_IMAGE
     if op.attrs["pooling_type"] == "max":
         return bool(size <= 3 if is_small else channels > 16 or size <= 5)
@@ -59,9 +64,10 @@ def nodes_to_move(seed: Op) -> set[Node]:
     for node in free:
         if isinstance(node, Op):
             for value in dict.fromkeys(images_read(node)):
-                cost = inf if _is_list(value) else Fraction(1, value.use_count)
+                # Paddle's shares are float32, and their rounding decides between equal cuts.
+                cost = inf if _is_list(value) else Fraction(as_float32(1 / value.use_count))
                 room[value if value in free else "NCHW"][node] += cost
-            room[node]["NHWC"] = inf if _belongs_in_nhwc(node) else 0
+            room[node]["NHWC"] = inf if wants_nhwc(node) else 0
         elif node.op is None or not node.op.inputs:
             room["NCHW"][node] = inf
         else:
@@ -115,12 +121,10 @@ def _free_nodes(seed: Op) -> dict[Node, None]:
 def _can_move(op: Op) -> bool:
     if op.name == "pd_op.add":
         return len(op.operand(0).shape or ()) == len(op.operand(1).shape or ())
-    return op.name in _FOLLOWERS or _belongs_in_nhwc(op)
-
-
-def _belongs_in_nhwc(op: Op) -> bool:
-    """Paddle also moves a pool that is in NHWC already, and so transposes its input once more."""
-    return wants_nhwc(op) or (op.name == "pd_op.pool2d" and op.attrs["data_format"] == "NHWC")
+    if op.name == "pd_op.pool2d" and op.attrs["data_format"] == "NHWC":
+        # Paddle may move any pool that is not in its faster layout, and takes it to be in NCHW.
+        return not _is_faster_in_nhwc(op)
+    return op.name in _FOLLOWERS or wants_nhwc(op)
 
 
 def _is_list(value: Value) -> bool:

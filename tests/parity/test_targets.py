@@ -7,7 +7,7 @@ import pytest
 import explorer
 from explorer.widget import Explorer
 from tests.support import transformers
-from tests.support.layout_programs import layout_program
+from tests.support.layout_programs import layout_program, mixed_layouts
 from tests.support.matmul_programs import matmul_program
 from tests.support.target_parity import compare
 from tests.widget.test_precision_tab import ask
@@ -47,6 +47,14 @@ def test_a_transformer(tmp_path):
 def test_generated_programs():
     assert_equal(matmul_program(1), "onednn")
     assert_equal(layout_program(0, parts=24), "cpu")
+
+
+def test_pools_that_are_in_nhwc_already():
+    assert_equal(mixed_layouts(0, parts=40), "cpu")
+
+
+def test_two_places_for_a_transpose_that_cost_the_same():
+    assert_equal(layout_program(7016), "cpu")
 
 
 def test_a_replayed_fusion_shows_the_built_in_rule_and_its_sentence():

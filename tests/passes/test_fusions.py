@@ -60,6 +60,17 @@ def test_moving_to_nhwc_changes_no_value(seed):
     assert {str(step.verdict) for step in trace.steps} <= {"exact", "close"}
 
 
+@pytest.mark.parametrize(("size", "verdict"), [(3, "exact"), (5, "wrong")])
+def test_a_pool_in_nhwc_is_moved_again_only_if_paddle_thinks_it_slow_there(size, verdict):
+    b = explorer.Builder()
+    x = b.input("x", [2, 8, 8, 8])
+    for side, layout in ((size, "NHWC"), (3, "NCHW")):
+        window = {"paddings": [side // 2] * 2, "strides": [1, 1], "data_format": layout}
+        x = b.op("pool2d", x, [side, side], pooling_type="max", **window)
+    (step,) = explorer.trace(b.finish(x), "transfer_layout_pass").steps
+    assert step.verdict == verdict
+
+
 def test_bf16_runs_every_pass_of_its_list_in_order():
     names = [run.name for run in traced("conv/norm", "bf16").history.runs]
     assert [name for name in names if name != "lowering to kernels"] == [*PASS_LISTS["bf16"]]

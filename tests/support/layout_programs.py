@@ -19,6 +19,21 @@ def layout_program(seed, parts=8):
     return b.finish(*outputs)
 
 
+def mixed_layouts(seed, parts=8):
+    """Chains of pools, some of which are in NHWC already."""
+    chance, b, outputs = random.Random(seed), explorer.Builder(f"mixed_{seed}"), []
+    for part in range(parts):
+        x = b.input(f"x{part}", [1, *chance.choices([4, 24, 70], k=3)])
+        for _ in range(3):
+            size, layout = chance.choice([1, 3, 5, 9]), chance.choice(["NCHW", "NHWC"])
+            window = {"paddings": [size // 2] * 2, "strides": [1, 1], "data_format": layout}
+            x = b.op(
+                "pool2d", x, [size, size], pooling_type=chance.choice(["max", "avg"]), **window
+            )
+        outputs.append(x)
+    return b.finish(*outputs)
+
+
 def _grown(b, values, chance):
     x, kind = (
         chance.choice(values[-3:]),
