@@ -15,6 +15,9 @@ from explorer.rewrite import Match, Pass, rule
 def overwrite_operand(op: Op, match: Match) -> None:
     """An op that is the last to read its operand can put its result in the same memory."""
     pairs = [(op.inputs[i], op.outputs[o]) for i, o in IN_PLACE_FORMS[op.kind]]
+    if op.kind == "add_n":
+        is_output = any(user.name in OUTPUT_OPS for user in op.output.users)
+        match.require_work(is_output, "Paddle takes an add_n only if it gives an output")
     for operand, result in pairs:
         match.require(operand and result.type, "an operand that it would overwrite is absent")
         assert operand is not None

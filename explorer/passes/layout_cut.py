@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from explorer.ir import Op, Value, VectorType
 from explorer.ir.attrs import as_float32
-from explorer.ir.traits import COMBINE
+from explorer.ir.traits import COMBINE, OUTPUT_OPS
 
 Node: TypeAlias = Op | Value
 
@@ -68,7 +68,7 @@ def nodes_to_move(seed: Op) -> set[Node]:
                 cost = inf if _is_list(value) else Fraction(as_float32(1 / value.use_count))
                 room[value if value in free else "NCHW"][node] += cost
             room[node]["NHWC"] = inf if wants_nhwc(node) else 0
-        elif node.op is None or not node.op.inputs:
+        elif _must_stay(node):
             room["NCHW"][node] = inf
         else:
             room[node.op if node.op in free else "NCHW"][node] = inf if _is_list(node) else 1
@@ -82,6 +82,12 @@ def nodes_to_move(seed: Op) -> set[Node]:
             room[first][second] -= flow
             room[second][first] += flow
     return {node for node in free if node not in reached}
+
+
+def _must_stay(value: Value) -> bool:
+    """The model's inputs, weights and outputs keep their layout."""
+    is_source = value.op is None or not value.op.inputs
+    return is_source or any(user.name in OUTPUT_OPS for user in value.users)
 
 
 def _reach(room: dict[object, dict[object, Fraction | float]]) -> dict[object, object]:

@@ -7,6 +7,7 @@ from typing import Literal
 from explorer.ir import Array, Op, Scale
 from explorer.passes.common import is_persistable
 from explorer.rewrite import Match
+from explorer.rewrite.facts import Cause
 
 
 def read_scale(op: Op, kind: Literal["activation", "weight"], match: Match) -> Scale:
@@ -18,6 +19,8 @@ def read_scale(op: Op, kind: Literal["activation", "weight"], match: Match) -> S
         f"the scale of {op.label} is {value.dtype}, not float16 or float32",
         value.op,
     )
+    reason = f"the pass throws, since the scale of {op.label} is computed, and not stored"
+    match.require(value.parameter_name, reason, value.op, Cause.CRASH)
     array = match.weight(value)
     match.require(array.size, f"the scale of {op.label} is empty", value.op)
     return scale_of(op, kind, array)

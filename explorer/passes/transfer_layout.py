@@ -20,12 +20,13 @@ def move_to_nhwc(op: Op, match: Match) -> None:
     match.require_work(op.block.parent is None, "it is inside a loop or a branch")
     match.require_work(wants_nhwc(op), "Paddle prefers the layout that it has")
     moved = nodes_to_move(op)
+    _keep_lists_with_their_readers(moved, match)
     ops = sorted((node for node in moved if isinstance(node, Op)), key=lambda each: each.rank)
     values = dict.fromkeys(value for each in ops for value in (*images_read(each), *each.outputs))
-    crossings = [(value, _crossing_uses(value, moved)) for value in values]
+    readings = [(value, list(value.uses)) for value in values]
     for each in ops:
         _turn(each, match)
-    added = sum(_transpose(value, uses, moved, match) for value, uses in crossings)
+    added = sum(_bridge(value, uses, moved, match) for value, uses in readings)
     match.matched += [each for each in ops if each is not op]
     labels = [each.label for each in ops if each.name != COMBINE]
     match.explain(
@@ -34,9 +35,24 @@ def move_to_nhwc(op: Op, match: Match) -> None:
     )
 
 
-def _crossing_uses(value: Value, moved: set[Node]) -> list[Use]:
-    """The uses that take the other layout than the one in which `value` is made."""
-    return [use for use in value.uses if (use.op in moved) != (value.op in moved)]
+def _keep_lists_with_their_readers(moved: set[Node], match: Match) -> None:
+    lists = [node for node in moved if isinstance(node, Op) and node.name == COMBINE]
+    for combine in sorted(lists, key=lambda each: each.rank):
+        if reader := next((user for user in combine.output.users if user not in moved), None):
+            note_paddle_fails(match, f"it tries to transpose the list that {reader.label} reads")
+            moved -= {combine, combine.output, *combine.output.users}
+
+
+def _bridge(value: Value, uses: list[Use], moved: set[Node], match: Match) -> int:
+    """Give each use the layout that it takes. Gives the number of transposes."""
+    is_nhwc, added = value.op in moved, 0
+    if is_nhwc and value not in moved:
+        # An output goes back to NCHW for all its readers, even those that then undo that.
+        value, is_nhwc, added = _transpose(value, uses, _TO_NCHW, match), False, 1
+    if value.op and (crossing := [use for use in uses if (use.op in moved) != is_nhwc]):
+        _transpose(value, crossing, _TO_NCHW if is_nhwc else _TO_NHWC, match)
+        added += 1
+    return added
 
 
 def _turn(op: Op, match: Match) -> None:
@@ -59,15 +75,13 @@ def _turn_axis(concat: Op, match: Match) -> None:
     match.update(concat, inputs=[concat.inputs[0], match.build("gather", axes, place, axis=0)])
 
 
-def _transpose(value: Value, uses: list[Use], moved: set[Node], match: Match) -> bool:
-    if not uses or value.op is None:
-        return False
-    perm = _TO_NCHW if value.op in moved else _TO_NHWC
+def _transpose(value: Value, uses: list[Use], perm: list[int], match: Match) -> Value:
+    assert value.op is not None
     attrs = {"perm": perm, "source": "transfer_layout_pass"}
     types, maker = [_permuted(value.type, perm)], value.op
     transpose = match.insert("pd_op.transpose", [value], attrs, types, maker.block, maker.next)
     match.replace(value, transpose.output, uses)
-    return True
+    return transpose.output
 
 
 def _permuted(type_: Type, perm: list[int]) -> Type:

@@ -53,6 +53,17 @@ def test_pools_that_are_in_nhwc_already():
     assert_equal(mixed_layouts(0, parts=40), "cpu")
 
 
+def test_values_that_are_outputs_and_are_also_read():
+    b = explorer.Builder()
+    x = b.input("x", [1, 4, 8, 8])
+    pooled = b.op("pool2d", x, [3, 3], pooling_type="max")
+    inner = b.op("add_n", [x, x])
+    outer = b.op("add_n", [inner, x])
+    again = b.op("pool2d", pooled, [3, 3], pooling_type="max")
+    outputs = pooled, b.op("swish", pooled), again, outer, b.op("sin", outer)
+    assert_equal(b.finish(*outputs), "cpu")
+
+
 def test_two_places_for_a_transpose_that_cost_the_same():
     assert_equal(layout_program(7016), "cpu")
 

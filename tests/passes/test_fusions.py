@@ -71,6 +71,22 @@ def test_a_pool_in_nhwc_is_moved_again_only_if_paddle_thinks_it_slow_there(size,
     assert step.verdict == verdict
 
 
+def test_pools_that_are_stacked_are_moved_rightly_where_paddle_throws():
+    b = explorer.Builder()
+    pools = [b.op("pool2d", b.input(x, [2, 4, 8, 8]), [3, 3], pooling_type="max") for x in "ab"]
+    trace = explorer.trace(b.finish(b.op("stack", pools)), target="cpu")
+    assert (trace.first_wrong(), [each.kind for each in trace.findings]) == (None, ["crash"])
+
+
+def test_a_faulty_kernel_is_foreseen_though_it_is_folded_away():
+    b = explorer.Builder()
+    weight = b.weight("w", [[[[float(i * j % 5) for i in range(7)] for j in range(6)]]])
+    pooled = b.op("pool2d", weight, [2, 2], adaptive=True, pooling_type="max")
+    trace = explorer.trace(b.finish(b.op("add", b.input("x", [1, 1, 2, 2]), pooled)), target="cpu")
+    assert not trace.result.find("pool2d")
+    assert [each.kind for each in trace.findings] == ["kernel"]
+
+
 def test_bf16_runs_every_pass_of_its_list_in_order():
     names = [run.name for run in traced("conv/norm", "bf16").history.runs]
     assert [name for name in names if name != "lowering to kernels"] == [*PASS_LISTS["bf16"]]

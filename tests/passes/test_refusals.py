@@ -256,6 +256,9 @@ REFUSALS = {
         "the scale of quantize_linear #3 is float64, not float16 or float32": (
             lambda n, x: n.fake_quantise(x, n.constant(np.ones(1)))
         ),
+        "the pass throws, since the scale of quantize_linear #3 is computed, and not stored": (
+            lambda n, x: n.fake_quantise(x, n.full(4.0))
+        ),
         "the scale of quantize_linear #3 is empty": lambda n, x: n.fake_quantise(x, n.parameter(0)),
         "the weight lost was not loaded": lambda n, x: n.fake_quantise(x, unloaded(n)),
     },

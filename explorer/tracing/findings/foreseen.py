@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from explorer.ir import Op
+from explorer.ir import Graph, Op
 from explorer.ir.op import OpLabel
+from explorer.passes.constant_folding import PASS as FOLDING
 from explorer.passes.lowering import PASS as LOWERING
 from explorer.passes.targets import PADDLE_VERSION
-from explorer.rewrite import PassRun
+from explorer.rewrite import Cursor, History, PassRun
 from explorer.rewrite.facts import Cause, Crash, ScaleFact
 from explorer.tracing.findings.evidence import Evidence
 from explorer.tracing.findings.finding import FAIL, WARN, Finding
-from explorer.tracing.findings.known_kernels import kernel_fault
+from explorer.tracing.findings.known_kernels import kernel_fault, of_any_kernel
 from explorer.words import count
 
 _PREDICTOR = f"Paddle {PADDLE_VERSION}'s predictor"
@@ -74,7 +75,19 @@ def _faulty_kernels(evidence: Evidence) -> Iterator[Finding]:
     for op in evidence.history.result:
         if fault := kernel_fault(op, evidence.history.result):
             found.setdefault(fault, op)
+    for op, graph in _folded_ops(evidence.history):
+        for fault in of_any_kernel(op, graph):
+            found.setdefault(f"{fault}. Constant folding runs that kernel", op)
     for fault, op in found.items():
         summary = f"{_PREDICTOR} is known to go wrong at an op like {op.label}: {fault}."
         advice = f"{_CONFIRM} It also looks for a way round."
         yield Finding(WARN, "kernel", summary, advice, op=OpLabel.of(op), output_sqnr_db=-math.inf)
+
+
+def _folded_ops(history: History) -> Iterator[tuple[Op, Graph]]:
+    """Each with the graph as it was before the pass."""
+    for run in history.runs:
+        if run.name == FOLDING.name and run.stop > run.start:
+            graph = Cursor(history).seek(run.start)
+            roots = (rewrite.matched[0] for rewrite in history.rewrites[run.start : run.stop])
+            yield from ((graph.ops_by_id[id_], graph) for id_ in roots if id_ in graph.ops_by_id)

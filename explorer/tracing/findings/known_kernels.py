@@ -22,10 +22,11 @@ _ELEMENTWISE = "add subtract multiply divide scale cast elu exp softplus quantiz
 def kernel_fault(op: Op, graph: Graph) -> str | None:
     """What goes wrong at an op of the predictor's last program."""
     faults = _of_onednn(op, graph) if op.name.startswith("onednn_op.") else ()
-    return next(iter(faults), None) or next(_of_any_kernel(op, graph), None)
+    return next(iter(faults), None) or next(of_any_kernel(op, graph), None)
 
 
-def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
+def of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
+    """These need neither oneDNN nor a neighbour, so they also go wrong when an op is folded."""
     attrs = op.attrs
     if op.kind == "prelu" and is_placed(attrs):
         yield "the bf16 kernel gives wrong values"
