@@ -101,6 +101,10 @@ def _note_hazards(results: list[Value], match: Match) -> None:
 def _note_unfoldable(op: Op, match: Match) -> None:
     if op.base_kind == "batch_norm":
         note_paddle_fails(match, "it stores every result, and a batch norm leaves some empty")
+    if op.name == "onednn_op.layer_norm":
+        note_paddle_fails(
+            match, "it stores every result, and oneDNN's layer norm leaves some empty"
+        )
     if op.kind == "add" and {value.dtype for value in op.inputs if value} == {"float32", "float64"}:
         note_paddle_fails(match, "it cannot add float32 to float64")
 

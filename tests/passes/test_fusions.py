@@ -87,6 +87,23 @@ def test_a_faulty_kernel_is_foreseen_though_it_is_folded_away():
     assert [each.kind for each in trace.findings] == ["kernel"]
 
 
+def test_a_negative_axis_is_still_a_fault_once_its_transpose_is_fused():
+    b = explorer.Builder()
+    heads = b.op("transpose", b.op("reshape", b.input("x", [9, 3]), [3, 3, 3]), perm=[0, -1, 1])
+    trace = explorer.trace(b.finish(b.op("matmul", heads, b.input("y", [3, 3]))), target="onednn")
+    assert not trace.result.find("transpose")
+    assert "negative axis" in trace.findings[0].summary
+
+
+@pytest.mark.parametrize(("shape", "outcome"), [([2, 5, 6, 4], "pass"), ([4], "warn")])
+def test_onednn_reorders_only_a_whole_image_beside_one_in_nhwc(shape, outcome):
+    b = explorer.Builder()
+    images, filters = b.input("x", [2, 7, 8, 3]), b.input("w", [4, 3, 3, 3])
+    conv = b.op("conv2d", images, filters, data_format="NHWC")
+    graph = b.finish(b.op("multiply", conv, b.input("y", shape)))
+    assert explorer.trace(graph, target="onednn").outcome == outcome
+
+
 def test_bf16_runs_every_pass_of_its_list_in_order():
     names = [run.name for run in traced("conv/norm", "bf16").history.runs]
     assert [name for name in names if name != "lowering to kernels"] == [*PASS_LISTS["bf16"]]

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from explorer.building import constant_of
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, Value
-from explorer.ir.traits import COMBINE
+from explorer.ir.traits import COMBINE, LAYOUT, is_in_place
+from explorer.passes.in_place_ops import VIEWS
 from explorer.passes.kernel_choice import NO_ONEDNN_DTYPES, kernel_dtype
 from explorer.passes.onednn.activations import ACTIVATIONS
 from explorer.passes.onednn_layouts import is_channels_last, onednn_source, reordering_op
@@ -15,13 +16,17 @@ from explorer.passes.onednn_layouts import is_channels_last, onednn_source, reor
 # Above this, softplus(x) and x are the same float32.
 _USUAL_THRESHOLD = 20
 _FUSED_WORK = ("fuse_activation", "fuse_with_relu", "fused_unsqueeze2_axes", "fused_reshape2_shape")
+_FUSED_PERMS = ("fused_transpose_x", "fused_transpose_y")
 # It does not matter to these in which order the axes are.
 _ELEMENTWISE = "add subtract multiply divide scale cast elu exp softplus quantize dequantize"
+_JOINING = ("add", "subtract", "multiply", "concat")
 
 
 def kernel_fault(op: Op, graph: Graph) -> str | None:
     """What goes wrong at an op of the predictor's last program."""
     faults = _of_onednn(op, graph) if op.name.startswith("onednn_op.") else ()
+    if view := _view_that_is_overwritten(op):
+        return f"it works in place, in memory that the result of {view.kind} still shares"
     return next(iter(faults), None) or next(of_any_kernel(op, graph), None)
 
 
@@ -58,14 +63,29 @@ def _of_onednn(op: Op, graph: Graph) -> Iterator[str]:
     threshold = attrs.get("threshold" if "softplus" in op.kind else "lambda", _USUAL_THRESHOLD)
     if threshold < _USUAL_THRESHOLD:
         yield "oneDNN's kernel ignores the threshold"
-    if op.kind.endswith("transpose") and min(attrs.get("perm") or attrs.get("axis") or [0]) < 0:
+    names = ("perm", "axis") if op.kind.endswith("transpose") else _FUSED_PERMS
+    if any(axis < 0 for name in names for axis in attrs.get(name, ())):
         yield "oneDNN's kernel crashes or hangs on a negative axis"
     if op.kind == "pool2d" and attrs["pooling_type"] == "avg" and _may_overhang(op, graph):
         yield "oneDNN's kernel also counts what a window holds beyond the padding"
     if source := next(filter(None, map(reordering_op, _read_as_plain(op))), None):
         yield f"oneDNN's kernel misreads the order in which {source.kind} stores its result"
-    if _mixes_layouts(op):
+    if _mixes_layouts(op) or _joins_layouts(op):
         yield "oneDNN's kernels mix up the axes where an op in NHWC meets one that is not"
+
+
+def _view_that_is_overwritten(writer: Op) -> Op | None:
+    """The executor gives a reshaped oneDNN result memory of its own, where Paddle does not."""
+    layout = writer.overwritten and writer.overwritten.op
+    if not layout or layout.name != LAYOUT or not layout.overwritten:
+        return None
+    siblings = (op for op in layout.overwritten.users if op.name == LAYOUT and op.overwritten)
+    for view in (user for op in siblings for user in op.output.users):
+        is_view = view.base_kind in VIEWS and is_in_place(view.name) and not view.overwritten
+        ends = (user.position for user in view.output.users) if is_view else ()
+        if any(view.position < writer.position < end for end in ends):
+            return view
+    return None
 
 
 def _may_overhang(pool: Op, graph: Graph) -> bool:
@@ -87,11 +107,28 @@ def _read_as_plain(op: Op) -> Iterator[Value]:
 
 def _mixes_layouts(op: Op) -> bool:
     """oneDNN keeps an NHWC tensor with its axes in NCHW order. Only NHWC ops know of that."""
-    if _is_elementwise(op) or (source := onednn_source(_first_tensor(op))) is None:
+    is_last = None if _is_elementwise(op) else _comes_channels_last(_first_tensor(op))
+    return is_last is not None and is_last != is_channels_last(op)
+
+
+def _joins_layouts(op: Op) -> bool:
+    """Beside an NHWC tensor, Paddle reorders a plain one only if that has four axes."""
+    if op.base_kind not in _JOINING and not op.kind.startswith("fused_element"):
         return False
+    maker = op.operand(0).op
+    operands = maker.inputs if maker and maker.name == COMBINE else op.inputs[:2]
+    tensors = [each for each in operands if each and {*(each.shape or ())} - {1}]
+    kinds = [(_comes_channels_last(each), len(each.shape or ())) for each in tensors]
+    return len({bool(is_last) for is_last, rank in kinds if (is_last, rank) != (None, 4)}) > 1
+
+
+def _comes_channels_last(value: Value | None) -> bool | None:
+    """None if no oneDNN op made it."""
+    if (source := onednn_source(value)) is None:
+        return None
     while _is_elementwise(source) and (earlier := onednn_source(_first_tensor(source))):
         source = earlier
-    return is_channels_last(source) != is_channels_last(op)
+    return is_channels_last(source)
 
 
 def _is_elementwise(op: Op) -> bool:
