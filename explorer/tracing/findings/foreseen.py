@@ -14,7 +14,7 @@ from explorer.rewrite import Cursor, History, PassRun
 from explorer.rewrite.facts import Cause, Crash, ScaleFact
 from explorer.tracing.findings.evidence import Evidence
 from explorer.tracing.findings.finding import FAIL, WARN, Finding
-from explorer.tracing.findings.known_kernels import kernel_fault, of_any_kernel
+from explorer.tracing.findings.known_kernels import faults_alone, kernel_fault
 from explorer.words import count
 
 _PREDICTOR = f"Paddle {PADDLE_VERSION}'s predictor"
@@ -76,7 +76,7 @@ def _faulty_kernels(evidence: Evidence) -> Iterator[Finding]:
         if fault := kernel_fault(op, evidence.history.result):
             found.setdefault(fault, op)
     for op, graph in _folded_ops(evidence.history):
-        for fault in of_any_kernel(op, graph):
+        for fault in faults_alone(op, graph):
             found.setdefault(f"{fault}. Constant folding runs that kernel", op)
     for fault, op in found.items():
         summary = f"{_PREDICTOR} is known to go wrong at an op like {op.label}: {fault}."

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from explorer.building import constant_of
 from explorer.executor.bf16 import is_placed
 from explorer.ir import Graph, Op, Value
-from explorer.ir.traits import COMBINE, LAYOUT, is_in_place
+from explorer.ir.traits import COMBINE, LAYOUT, OUTPUT_OPS, is_in_place
 from explorer.passes.in_place_ops import VIEWS
 from explorer.passes.kernel_choice import NO_ONEDNN_DTYPES, kernel_dtype
 from explorer.passes.onednn.activations import ACTIVATIONS
@@ -15,6 +16,7 @@ from explorer.passes.onednn_layouts import is_channels_last, onednn_source, reor
 
 # Above this, softplus(x) and x are the same float32.
 _USUAL_THRESHOLD = 20
+_MOST_AXES = 6
 _FUSED_WORK = ("fuse_activation", "fuse_with_relu", "fused_unsqueeze2_axes", "fused_reshape2_shape")
 _FUSED_PERMS = ("fused_transpose_x", "fused_transpose_y")
 # It does not matter to these in which order the axes are.
@@ -24,28 +26,46 @@ _JOINING = ("add", "subtract", "multiply", "concat")
 
 def kernel_fault(op: Op, graph: Graph) -> str | None:
     """What goes wrong at an op of the predictor's last program."""
-    faults = _of_onednn(op, graph) if op.name.startswith("onednn_op.") else ()
+    return next(chain(faults_alone(op, graph), _faults_among_neighbours(op)), None)
+
+
+def faults_alone(op: Op, graph: Graph) -> Iterator[str]:
+    """These need no neighbour, so they also show when constant folding runs the op."""
+    if op.name.startswith("onednn_op."):
+        yield from _of_onednn(op, graph)
+    yield from _of_any_kernel(op, graph)
+
+
+def _faults_among_neighbours(op: Op) -> Iterator[str]:
     if view := _view_that_is_overwritten(op):
-        return f"it works in place, in memory that the result of {view.kind} still shares"
-    return next(iter(faults), None) or next(of_any_kernel(op, graph), None)
+        yield f"it works in place, in memory that the result of {view.kind} still shares"
+    if op.name in OUTPUT_OPS and sum(each.name in OUTPUT_OPS for each in op.operand(0).users) > 1:
+        yield "two outputs are one tensor, so only one of their names is found"
+    if not op.name.startswith("onednn_op."):
+        return
+    if source := next(filter(None, map(reordering_op, _read_as_plain(op))), None):
+        yield f"oneDNN's kernel misreads the order in which {source.kind} stores its result"
+    if _mixes_layouts(op) or _joins_layouts(op):
+        yield "oneDNN's kernels mix up the axes where an op in NHWC meets one that is not"
 
 
-def of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
-    """These need neither oneDNN nor a neighbour, so they also go wrong when an op is folded."""
+def _of_any_kernel(op: Op, graph: Graph) -> Iterator[str]:
     attrs = op.attrs
     if op.kind == "prelu" and is_placed(attrs):
         yield "the bf16 kernel gives wrong values"
     if op.kind == "dequantize_linear":
         yield "the CPU kernel quantises its input instead"
     if op.kind in ("pool2d", "pool3d") and attrs["adaptive"] and attrs["pooling_type"] == "max":
-        sizes = (op.output.shape or ())[1:]
-        if sum(size != 1 for size in sizes) > 1:
+        is_to_one = sum(size != 1 for size in (op.output.shape or ())[1:]) <= 1
+        if not (is_to_one and op.name.startswith("onednn_op.")) or attrs["global_pooling"]:
             yield "the kernel ignores that a max pool is adaptive"
     has_fused_work = any(map(attrs.get, _FUSED_WORK)) or attrs.get("fused_output_scale", 1) != 1
     if has_fused_work and (dtype := kernel_dtype(op)) in NO_ONEDNN_DTYPES:
         yield f"oneDNN has no kernel for {dtype}, and the plain one leaves out what was fused"
     if op.base_kind == "dropout" and len(op.output.shape or ()) == 1:
         yield "the kernel throws on a vector"
+    if op.kind == "cumsum_" and attrs["exclusive"] and not attrs["reverse"]:
+        yield "an exclusive sum in place overwrites each element before it has read it"
     if op.kind == "conv3d_transpose" and is_channels_last(op):
         yield "the kernel takes NDHWC for NCDHW"
     if op.kind == "shuffle_channel" and op.output.dtype == "float64":
@@ -60,6 +80,8 @@ def _of_onednn(op: Op, graph: Graph) -> Iterator[str]:
     attrs = op.attrs
     if op.kind in ("nearest_interp", "bilinear_interp"):
         yield "oneDNN's kernel throws on its scale attribute"
+    if op.kind == "pad" and any(attrs["paddings"]):
+        yield "oneDNN's kernel pads other axes, and may then write outside its result"
     threshold = attrs.get("threshold" if "softplus" in op.kind else "lambda", _USUAL_THRESHOLD)
     if threshold < _USUAL_THRESHOLD:
         yield "oneDNN's kernel ignores the threshold"
@@ -68,10 +90,23 @@ def _of_onednn(op: Op, graph: Graph) -> Iterator[str]:
         yield "oneDNN's kernel crashes or hangs on a negative axis"
     if op.kind == "pool2d" and attrs["pooling_type"] == "avg" and _may_overhang(op, graph):
         yield "oneDNN's kernel also counts what a window holds beyond the padding"
-    if source := next(filter(None, map(reordering_op, _read_as_plain(op))), None):
-        yield f"oneDNN's kernel misreads the order in which {source.kind} stores its result"
-    if _mixes_layouts(op) or _joins_layouts(op):
-        yield "oneDNN's kernels mix up the axes where an op in NHWC meets one that is not"
+    is_nhwc_prelu = op.kind == "prelu" and is_channels_last(op) and len(op.output.shape or ()) > 2
+    if is_nhwc_prelu and not _comes_channels_last(op.inputs[0]):
+        yield "oneDNN's kernel takes NHWC for NCHW"
+    if any(len(each.shape or ()) > _MOST_AXES for each in (*op.inputs, *op.outputs) if each):
+        yield f"oneDNN's kernel throws on more than {_MOST_AXES} axes"
+    if op.kind == "layer_norm":
+        yield from _of_onednn_layer_norm(op)
+
+
+def _of_onednn_layer_norm(op: Op) -> Iterator[str]:
+    scale, bias = op.inputs[1:3]
+    if op.attrs["begin_norm_axis"] != len(op.operand(0).shape or ()) - 1:
+        yield "oneDNN's kernel throws unless it normalises the last axis alone"
+    if (scale is None) != (bias is None):
+        yield "oneDNN's kernel leaves out a scale or a bias that stands alone"
+    if any(value.use_count for value in op.outputs[1:]):
+        yield "oneDNN's kernel gives no mean or variance, so their reader throws"
 
 
 def _view_that_is_overwritten(writer: Op) -> Op | None:
