@@ -19,7 +19,7 @@ from explorer.ir import Attrs, Op
 from explorer.progress import pulse
 
 DEFAULT_BUDGET = 512 * 2**20
-_REMEMBERED_CALLS = 10_000
+_REMEMBERED_CALLS = 100_000
 
 Recipe = Callable[[list[Data]], Data]
 
