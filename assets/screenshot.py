@@ -20,9 +20,13 @@ def main():
         wait_for_checks(root)
         go_to(root, step.index)
         root.get_by_label("Step", exact=True).blur()
+        # Without the tabs' content, the commands fit on the README's first screen.
+        whole, strip = root.bounding_box(), root.get_by_role("tablist").bounding_box()
+        clip = {**whole, "height": strip["y"] + strip["height"] - whole["y"]}
         for theme in ("light", "dark"):
             notebook.set_theme(theme)
-            root.screenshot(path=Path(__file__).with_name(f"screenshot-{theme}.png"))
+            path = Path(__file__).with_name(f"screenshot-{theme}.png")
+            notebook.page.screenshot(path=path, clip=clip)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class Challenge:
                 return self._refuted(next(filter(self._fails, parts), probe))
             other = self._verdicts[probe]
             if other == LOSSY and verdict == EXACT and probe.kinds[0].is_ordinary:
-                note = f"These inputs need no rounding. Others do{_by(other)}."
+                note = f"These inputs happen to need no rounding. Others do{_by(other)}."
                 verdict = self.agreed.but(notes=(note, *self.agreed.notes))
             if other == CLOSE and verdict == EXACT:
                 verdict = verdict.but(ground=Ground.LAST_DIGITS)

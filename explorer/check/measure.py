@@ -140,7 +140,7 @@ class Measure:
         if self._agrees(REAL):
             return Verdict(CLOSE, f"{_size(real)}, as reordered float arithmetic does.", real)
         if self._agrees(UNROUNDED):
-            return _lossy(real, "and agree with rounding off")
+            return _lossy(real, "and agree once rounding is switched off")
         return self._compared_in_float64(real)
 
     def _agrees(self, arithmetic: Arithmetic) -> bool:
@@ -180,7 +180,7 @@ class Measure:
         if self._rounds_weights:
             return _lossy(real, "which the rounding of the new weights explains")
         if self._rounding_matters():
-            return _lossy(real, "and agree with rounding off")
+            return _lossy(real, "and agree once rounding is switched off")
         if all(map(self._keeps_its_digits, self.readings.watches)):
             return Verdict(CLOSE, f"{_size(real)} through cancellation; float64 agrees.", real)
         return self._by_accuracy(

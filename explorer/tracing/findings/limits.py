@@ -91,7 +91,7 @@ class Gate:
             return "the expected outputs"
         if self.real and self.stands_in:
             return self.real.reference
-        return "the model with rounding off" if self.evidence.rounds else "the float32 run"
+        return "the model with no rounding" if self.evidence.rounds else "the float32 run"
 
     @property
     def obstacle(self) -> str | None:
@@ -153,7 +153,7 @@ class Gate:
                     "float32, and trace.repair finds the ops to pin."
                 )
             elif self.expected is None:
-                advice = "The quantisers cost this. --json or the Scales tab ranks their scales."
+                advice = "The quantisers cause this. --json or the Scales tab ranks their scales."
             else:
                 advice = _NOT_THE_PASSES
             harm = self.accuracies[name].overall.least_sqnr_db

@@ -163,7 +163,7 @@ class Review:
             yield Finding(INCONCLUSIVE, "unchecked", summary, self._trouble)
         if self._predict and self.predictor and self.predictor.lacks_bf16:
             advice = (
-                "These are the float32 passes. Check on a CPU with AVX-512, or simulate bf16: "
+                "The steps are those of float32. Check on a CPU with AVX-512, or simulate bf16: "
                 "leave out --backend paddle. For a legacy model, use --passes bf16 and no target."
             )
             yield Finding(INCONCLUSIVE, "unchecked", NO_BF16, advice)

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 export const VERDICTS = {
   exact: { sign: "✓", meaning: "The values are identical before and after." },
   close: { sign: "≈", meaning: "Reordered float arithmetic explains the difference." },
-  lossy: { sign: "∆", meaning: "Rounding explains the difference. A large loss is a finding." },
+  lossy: { sign: "∆", meaning: "Rounding explains it. A large loss is listed in the findings." },
   unchecked: { sign: "?", meaning: "The step was not shown to be right." },
   wrong: { sign: "✕", meaning: "The step failed, broke the graph or changed its values." },
 };

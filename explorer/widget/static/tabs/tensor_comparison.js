@@ -78,5 +78,5 @@ function pairText({ label, opLabel, isResult, isWide }) {
   const place = isResult
     ? `${label}, the result of ${opLabel}`
     : `${label}, as ${opLabel} reads it`;
-  return isWide ? `${place}, in float64 with rounding off` : place;
+  return isWide ? `${place}, in float64 with no rounding` : place;
 }
