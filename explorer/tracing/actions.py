@@ -145,7 +145,7 @@ def _comings_and_goings(action: Action, deeds: Sequence[Deed]) -> str:
     if action is Action.FOLD:
         hosts = {id_: pair[1] for deed in deeds for id_, pair in deed.effect.changed.items()}
         return f"{_ops(gone)} {_be(gone)} folded into {_ops(hosts.values())}"
-    if _kinds(gone) == _kinds(new):
+    if _kinds(gone) == _kinds(new) and len(_kinds(new)) == 1:
         were, are = ({state.name.startswith(ONEDNN) for state in each} for each in (gone, new))
         what = "handed to oneDNN" if (were, are) == ({False}, {True}) else "rebuilt"
         return f"{_ops(gone)} {_be(gone)} {what}"
