@@ -22,7 +22,8 @@ def changed_interface(edit: Edit, sides: Sides) -> str | None:
     for state in effect.removed.values():
         # A legacy predictor lists its inputs after its passes, and a PIR one before them.
         is_listed = state.name in INPUT_OPS and not is_legacy(sides(BEFORE))
-        if is_listed and (name := state.attrs.get("name")) not in sides(AFTER).inputs:
+        is_fed = is_listed and bool(sides(AFTER).fetches)
+        if is_fed and (name := state.attrs.get("name")) not in sides(AFTER).inputs:
             return f"The input {name!r} is deleted, so the predictor throws when it is fed."
     for before, after in effect.changed.values():
         for key in ("name", "shape") if before.name in INPUT_OPS else ():
