@@ -84,16 +84,10 @@ class Checker:
 
     def _fair_verdict(self, index: int) -> Verdict:
         verdict = self._check(index)
-        if verdict == WRONG and (defect := self._defect_behind(index, verdict)):
+        if verdict == WRONG and (defect := self.defects.behind(index, verdict.involved)):
             reason = f"The model was malformed before any pass ran: {defect}."
             return Verdict(UNCHECKED, reason, notes=(verdict.reason,))
         return verdict
-
-    def _defect_behind(self, index: int, verdict: Verdict) -> str | None:
-        if verdict.ground is Ground.INTERFACE and self.defects.near:
-            # An op that lacks an operand leaves an input unread, however far away that is.
-            return next(iter(self.defects.near.values()))
-        return self.defects.behind(index, verdict.involved)
 
     def _check(self, index: int) -> Verdict:
         both = self._given, self._resized

@@ -16,6 +16,7 @@ from explorer.executor.signature import describe
 from explorer.ir import Graph, Op
 from explorer.ir.attrs import format_attr
 from explorer.ir.legacy import LEGACY
+from explorer.ir.traits import INPUT_OPS
 from explorer.ir.types import type_of
 from explorer.legacy import TABLE, Untranslatable, translate
 from explorer.legacy.site import Malformed
@@ -35,6 +36,9 @@ class Defects:
         if rewrite.rule is None:
             return None
         near = dict(self.near)
+        if near and any(op.name in INPUT_OPS for op in rewrite.edit.effect().removed.values()):
+            # An op that lacks an operand leaves an input unread, however far away that is.
+            return next(iter(near.values()))
         for step in self.history.rewrites[: index + 1]:
             effect = step.edit.effect()
             ids = (*step.matched, *effect.removed, *effect.changed, *effect.redirected)

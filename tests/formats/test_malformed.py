@@ -54,6 +54,16 @@ def test_a_rule_is_not_blamed_for_a_malformed_op(old, new, cause):
     assert any(s.verdict == "unchecked" and cause in s.verdict.reason for s in trace.steps)
 
 
+def test_a_malformed_op_elsewhere_does_not_excuse_a_renamed_input():
+    @explorer.rule("data")
+    def rename(op, match):
+        match.require(op.attrs["name"] != "other", "it is renamed")
+        match.set_attrs(op, name="other")
+
+    graph = explorer.parse(TEXT.replace("(%2) {dtype", "() {dtype", 1))
+    assert [step.verdict for step in explorer.trace(graph, rename).steps] == ["wrong"]
+
+
 def test_what_cannot_be_made_names_the_malformed_op():
     text = TEXT.replace('"pd_op.cast" (%2) {dtype:float64}', '"pd_op.quantize_linear" () {}')
     with pytest.raises(ExplorerError, match="quantize_linear #3 has nothing as operand 0"):
