@@ -97,7 +97,10 @@ class _Follower:
 
     def catch_up(self) -> bool:
         """Whether Paddle had got any further."""
-        return bool(sum(iter(self._take_a_state, False)))
+        has_moved = False
+        while self._take_a_state():
+            has_moved = True
+        return has_moved
 
     def _take_a_state(self) -> bool:
         folder, result = self._folder, self.result
